@@ -1,0 +1,1 @@
+"""The `bidwright` command: option parsing, with no logic of its own."""

@@ -1,0 +1,1 @@
+"""Training and backtesting bidders on the campaigns of a log."""

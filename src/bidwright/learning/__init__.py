@@ -1,0 +1,1 @@
+"""Reinforcement learning parts that know nothing of ads."""

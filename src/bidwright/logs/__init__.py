@@ -1,0 +1,1 @@
+"""From tables to checked, time-ordered auction logs, cut into episodes."""

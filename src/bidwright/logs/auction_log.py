@@ -1,0 +1,69 @@
+"""The checked form of a log: campaigns, each a run of episodes, each a run of auctions in time order."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+DEFAULT_CAMPAIGN = "default"
+"""The name of the one campaign of a log that has no `campaign` column."""
+
+DEFAULT_SLOTS = 96
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """The auctions that one budget must last, usually a day's. Arrays are contiguous and hold one item an auction."""
+
+    name: int | str
+    """The ISO date, the `episode` column's value, or the count from 0."""
+    price: Floats
+    """The least bid that wins, which is also what it pays: the market price or the floor, whichever is larger."""
+    value: Floats
+    slot_starts: NDArray[np.int64]
+    """Slot s holds the auctions from slot_starts[s] up to slot_starts[s + 1]."""
+    click: NDArray[np.uint8] | None = None
+    clock: Floats | None = None
+    """Each auction's time in slots from the episode's start, where the log has times."""
+    size: int | None = None
+    """N, where the log is cut into episodes of N auctions. A last episode may stop short of it."""
+    log_rows: range | NDArray[np.int64] = range(0)
+    """Each auction's data row, counted from 0 through the log's files in order."""
+
+    def __post_init__(self) -> None:
+        # Bidders can't alter the log, and the kernels compile for one array type instead of two.
+        for name in ("price", "value", "slot_starts", "click", "clock"):
+            if (array := getattr(self, name)) is not None:
+                frozen = np.ascontiguousarray(array).view()
+                frozen.flags.writeable = False
+                object.__setattr__(self, name, frozen)
+
+    def __len__(self) -> int:
+        return len(self.price)
+
+    @property
+    def slots(self) -> int:
+        return len(self.slot_starts) - 1
+
+
+@dataclass(frozen=True, eq=False)
+class AuctionLog:
+    """Every episode of every campaign. All episodes have the same number of slots, and none is empty."""
+
+    campaigns: Mapping[str, Sequence[Episode]]
+    files: Mapping[str, int]
+    """Each source as the user named it, in order, with its number of data rows."""
+
+    @property
+    def name(self) -> str:
+        """What messages call this log."""
+        first, *others = self.files
+        return f"{first} (and {len(others)} more)" if others else first
+
+    @property
+    def first_episode(self) -> Episode:
+        """Stands for all in what they share: slots, size, and whether there are clicks and times."""
+        return next(iter(self.campaigns.values()))[0]
