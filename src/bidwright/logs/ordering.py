@@ -1,0 +1,45 @@
+"""Bringing each campaign's auctions together and into time order, moving none that are already in place."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Integers = NDArray[np.integer[Any]]
+
+
+def replay_order(
+    campaign: Integers | None, position: Integers | None, rows: int
+) -> tuple[NDArray[np.int64] | None, list[slice]]:
+    """The stable order of the rows, or None if they are in it, and the span that each campaign then fills.
+
+    `campaign` holds codes from 0 up, each in use. `position` is what orders the auctions of one campaign.
+    """
+    order, spans = (None, [slice(0, rows)]) if campaign is None else _group(campaign)
+    if position is None or _ascends(position):
+        return order, spans
+    for span in spans:
+        positions = position[span] if order is None else position[order[span]]
+        if not _ascends(positions):
+            order = np.arange(rows) if order is None else order
+            order[span] = order[span][np.argsort(positions, kind="stable")]
+    return order, spans
+
+
+def run_bounds(items: Integers) -> list[int]:
+    """Where each run of equal items starts, and where the last one stops."""
+    return [0, *(np.flatnonzero(items[1:] != items[:-1]) + 1).tolist(), len(items)]
+
+
+def _group(campaign: Integers) -> tuple[NDArray[np.int64] | None, list[slice]]:
+    if np.count_nonzero(campaign[1:] != campaign[:-1]) == campaign.max():
+        runs = [slice(*bounds) for bounds in pairwise(run_bounds(campaign))]
+        return None, sorted(runs, key=lambda run: campaign[run.start])
+    # For codes of 16 bits or fewer, this is a radix sort.
+    order = np.argsort(campaign, kind="stable")
+    return order, [slice(*bounds) for bounds in pairwise(run_bounds(campaign[order]))]
+
+
+def _ascends(items: Integers) -> bool:
+    return bool(np.all(items[1:] >= items[:-1]))
