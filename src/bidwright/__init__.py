@@ -1,0 +1,57 @@
+"""Bidwright: train, backtest and compare budget-constrained bidders for real-time ad auctions."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bidwright.bidders.bslb import BSLB as BSLB
+    from bidwright.bidders.drlb import DRLB as DRLB
+    from bidwright.bidders.drlb import DRLBSettings as DRLBSettings
+    from bidwright.bidders.flb import FLB as FLB
+    from bidwright.bidders.rlb import RLB as RLB
+    from bidwright.errors import BidwrightError as BidwrightError
+    from bidwright.evaluation.backtesting import backtest as backtest
+    from bidwright.evaluation.model import Model as Model
+    from bidwright.evaluation.model import load as load
+    from bidwright.evaluation.results import Results as Results
+    from bidwright.evaluation.training import train as train
+    from bidwright.logs.reading import read_log as read_log
+    from bidwright.market.protocol import Bidder as Bidder
+    from bidwright.market.protocol import Opening as Opening
+    from bidwright.market.protocol import Orders as Orders
+    from bidwright.market.protocol import Progress as Progress
+    from bidwright.market.protocol import Training as Training
+    from bidwright.market.synthetic import simulate as simulate
+
+# Each name is imported on first use, so that `--help` doesn't wait for Polars and Numba.
+_HOMES = {
+    "BSLB": "bidders.bslb",
+    "DRLB": "bidders.drlb",
+    "DRLBSettings": "bidders.drlb",
+    "FLB": "bidders.flb",
+    "RLB": "bidders.rlb",
+    "BidwrightError": "errors",
+    "backtest": "evaluation.backtesting",
+    "Model": "evaluation.model",
+    "load": "evaluation.model",
+    "Results": "evaluation.results",
+    "train": "evaluation.training",
+    "read_log": "logs.reading",
+    "Bidder": "market.protocol",
+    "Opening": "market.protocol",
+    "Orders": "market.protocol",
+    "Progress": "market.protocol",
+    "Training": "market.protocol",
+    "simulate": "market.synthetic",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bidwright' has no attribute {name!r}")
+    return getattr(import_module(f"bidwright.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -49,6 +49,15 @@ class Episode:
         return len(self.slot_starts) - 1
 
 
+@dataclass(frozen=True)
+class Cut:
+    """How a log was cut into episodes, in the terms of `read_log`'s options."""
+
+    episode_size: int | None
+    slots: int
+    timezone: str
+
+
 @dataclass(frozen=True, eq=False)
 class AuctionLog:
     """Every episode of every campaign. All episodes have the same number of slots, and none is empty."""
@@ -56,6 +65,7 @@ class AuctionLog:
     campaigns: Mapping[str, Sequence[Episode]]
     files: Mapping[str, int]
     """Each source as the user named it, in order, with its number of data rows."""
+    timezone: str = "UTC"
 
     @property
     def name(self) -> str:
@@ -64,6 +74,14 @@ class AuctionLog:
         return f"{first} (and {len(others)} more)" if others else first
 
     @property
-    def first_episode(self) -> Episode:
-        """Stands for all in what they share: slots, size, and whether there are clicks and times."""
+    def cut(self) -> Cut:
+        first = self._first_episode
+        return Cut(None if first.size is None else int(first.size), first.slots, self.timezone)
+
+    @property
+    def has_clicks(self) -> bool:
+        return self._first_episode.click is not None
+
+    @property
+    def _first_episode(self) -> Episode:
         return next(iter(self.campaigns.values()))[0]

@@ -1,0 +1,5 @@
+"""`python -m bidwright`."""
+
+from bidwright.cli.app import main
+
+main()

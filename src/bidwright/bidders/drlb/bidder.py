@@ -1,0 +1,68 @@
+"""The trained DRLB, which neither learns nor explores while it bids."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bidwright.bidders.drlb.policy import BETAS, STATE_SIZE, LastSlot, Typical, state
+from bidwright.bidders.drlb.settings import DRLBSettings
+from bidwright.errors import SettingsError
+from bidwright.learning.mlp import forward, network_from_arrays, network_to_arrays
+from bidwright.market.protocol import Arrays, Bidder, Opening, Orders, Progress, Training
+
+MOST_SLOTS = 2880  # a day of half minutes
+
+
+@dataclass
+class DRLB(Bidder):
+    """Bids value / lambda, and lets a Q-network move lambda by up to 8% at the end of each slot."""
+
+    needs_training = True
+
+    settings: DRLBSettings = field(default_factory=DRLBSettings)
+
+    @property
+    def name(self) -> str:
+        ablations = ["immediate-reward"] * (not self.settings.reward_net)
+        ablations += ["plain-epsilon"] * (not self.settings.adaptive_epsilon)
+        return "-".join(["drlb", *ablations])
+
+    def fit(self, training: Training) -> None:
+        # Only training needs JAX, which takes a second to import.
+        from bidwright.bidders.drlb.environment import build_environment
+        from bidwright.bidders.drlb.training import train
+
+        if training.slots > MOST_SLOTS:
+            raise SettingsError(f"DRLB takes up to {MOST_SLOTS:,} slots, not {training.slots:,}. Lower --slots.")
+        if (built := build_environment(training)) is None:
+            hold_lambda = np.zeros((STATE_SIZE, len(BETAS)), np.float32), (BETAS == 0).astype(np.float32)
+            self._network, self._typical = [hold_lambda], Typical(1.0, 1.0, 1.0)
+        else:
+            environment, self._typical = built
+            self._network = train(environment, self.settings, training.seed)
+
+    def learned(self) -> Arrays:
+        return {**network_to_arrays(self._network), "typical": np.array(self._typical)}
+
+    def restore(self, learned: Arrays) -> None:
+        self._network, self._typical = network_from_arrays(learned), Typical(*learned["typical"].tolist())
+
+    def start(self, opening: Opening) -> None:
+        super().start(opening)
+        self._lambda = opening.lambda_0
+        self._before: Progress | None = None
+
+    def decide(self, now: Progress) -> Orders:
+        if (before := self._before) is not None:
+            last = LastSlot(
+                now.spent - before.spent,
+                now.value_won - before.value_won,
+                now.wins - before.wins,
+                now.auctions - before.auctions,
+            )
+            inputs = state(now.slot, self.opening.slots, now.budget, np.float64(now.budget_left), last, self._typical)
+            beta = BETAS[forward(self._network, inputs.astype(np.float32)).argmax()]
+            # Thousands of steps one way would reach 0, from which no multiple returns.
+            self._lambda = min(max(self._lambda * (1 + float(beta)), 1e-300), 1e300)
+        self._before = now
+        return Orders(self._lambda)

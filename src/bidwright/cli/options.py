@@ -1,0 +1,65 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, BadParameter, Option
+
+BUDGET, EPISODES = "Budget", "Episodes"
+
+Logs = Annotated[
+    list[Path],
+    Argument(metavar="LOG...", help="CSV, TSV, Parquet or `click price value` files, read as one log.", readable=False),
+]
+Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+
+Budget = Annotated[float | None, Option(help="What each campaign may spend in an episode.", rich_help_panel=BUDGET)]
+BudgetFraction = Annotated[
+    str | None,
+    Option(
+        metavar="F",
+        help="The budget as a share, such as 1/16, of what every auction of a training episode costs.",
+        rich_help_panel=BUDGET,
+    ),
+]
+MaxBid = Annotated[float | None, Option(help="The highest bid, in the unit of prices.", rich_help_panel=BUDGET)]
+PriceUnit = Annotated[
+    Literal["impression", "cpm"] | None,
+    Option(help="cpm: a price is per thousand impressions.", case_sensitive=False, rich_help_panel=BUDGET),
+]
+
+TrainEpisodes = Annotated[
+    str | None,
+    Option(
+        metavar="N|all",
+        help="How many of each campaign's first episodes train. By default 70%.",
+        rich_help_panel=EPISODES,
+    ),
+]
+EpisodeSize = Annotated[
+    int | None, Option(help="Cut the log into episodes of so many auctions.", rich_help_panel=EPISODES)
+]
+Slots = Annotated[int | None, Option(help="Slots in an episode. By default 96.", rich_help_panel=EPISODES)]
+Timezone = Annotated[
+    str | None, Option(help="Whose midnight ends a day, such as Asia/Tokyo. By default UTC.", rich_help_panel=EPISODES)
+]
+CampaignPerFile = Annotated[
+    bool, Option("--campaign-per-file", help="Treat each file as a campaign of its own.", rich_help_panel=EPISODES)
+]
+
+
+def episode_count(text: str | None) -> int | Literal["all"] | None:
+    if text is None:
+        return None
+    if text.lower() == "all":
+        return "all"
+    if not text.isdecimal():
+        raise BadParameter(f"{text!r} is neither a whole number from 0 nor `all`.", param_hint="--train-episodes")
+    return int(text)
+
+
+def numbers(text: str | None, flag: str) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.split(",")]
+    except ValueError:
+        raise BadParameter(f"{text!r} is not a list of numbers, such as -0.6,0.3.", param_hint=flag) from None

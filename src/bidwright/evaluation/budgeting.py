@@ -1,0 +1,76 @@
+"""From the budget options that a user gives to one campaign's terms."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from bidwright.errors import SettingsError
+from bidwright.logs.auction_log import Episode
+from bidwright.market.terms import Terms
+
+PriceUnit = Literal["impression", "cpm"]
+IMPRESSIONS_PER_PRICE: dict[PriceUnit, int] = {"impression": 1, "cpm": 1000}
+LARGEST_BUDGET = 1e100
+
+
+@dataclass(frozen=True)
+class Budgeting:
+    """A budget, or a fraction of what everything would cost. Prices and bids are in `price_unit`; budgets are not."""
+
+    budget: float | None = None
+    fraction: float | None = None
+    max_bid: float | None = None
+    price_unit: PriceUnit = "impression"
+
+    def __post_init__(self) -> None:
+        for name in ("budget", "fraction", "max_bid"):  # a NumPy number would not go into a model file
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, float(getattr(self, name)))
+        if (self.budget is None) == (self.fraction is None):
+            raise SettingsError("Give either --budget or --budget-fraction, such as --budget-fraction 1/16.")
+        for flag, amount in (("--budget", self.budget), ("--budget-fraction", self.fraction)):
+            if amount is not None and not 0 < amount <= LARGEST_BUDGET:
+                raise SettingsError(f"{flag} is {amount:g}. Give a number above 0 and at most {LARGEST_BUDGET:g}.")
+        if self.max_bid is not None and not self.max_bid > 0:
+            raise SettingsError(f"--max-bid is {self.max_bid:g}. Give a number above 0.")
+        if self.price_unit not in IMPRESSIONS_PER_PRICE:
+            raise SettingsError(f"--price-unit is {self.price_unit!r}. Give impression or cpm.")
+
+    def overridden(
+        self, budget: float | None, fraction: float | None, max_bid: float | None, price_unit: PriceUnit | None
+    ) -> "Budgeting":
+        """These options, but for those that are given anew."""
+        if budget is None and fraction is None:
+            budget, fraction = self.budget, self.fraction
+        return Budgeting(budget, fraction, self.max_bid if max_bid is None else max_bid, price_unit or self.price_unit)
+
+    def terms(self, mean_cost: float | None) -> Terms:
+        """`mean_cost` is that of buying every auction of a training episode, if there is one."""
+        if self.budget is not None:
+            budget = self.budget * IMPRESSIONS_PER_PRICE[self.price_unit]
+            if self.money(budget) > self.budget:  # rounded up
+                budget = math.nextafter(budget, 0)
+        elif self.fraction is None or mean_cost is None:
+            raise SettingsError("--budget-fraction needs a training episode to measure. Give one, or give --budget.")
+        else:
+            budget = self.fraction * mean_cost
+        return Terms(budget, self.max_bid or math.inf)
+
+    def money(self, summed_prices: float) -> float:
+        return summed_prices / IMPRESSIONS_PER_PRICE[self.price_unit]
+
+
+def mean_cost(episodes: Sequence[Episode]) -> float | None:
+    return sum(float(episode.price.sum()) for episode in episodes) / len(episodes) if episodes else None
+
+
+def parse_fraction(fraction: float | str | None) -> float | None:
+    """A number from 1/16, 0.0625 or 6.25%."""
+    if not isinstance(fraction, str):
+        return fraction
+    numerator, slash, denominator = fraction.strip().replace("%", "/100").partition("/")
+    try:
+        return float(numerator) / (float(denominator) if slash else 1)
+    except (ValueError, ZeroDivisionError):
+        raise SettingsError(f"--budget-fraction is {fraction!r}. Write it like 1/16, 0.0625 or 6.25%.") from None

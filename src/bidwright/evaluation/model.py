@@ -1,0 +1,100 @@
+"""A trained bidder for each campaign of a log, with what it was trained under, in memory and on disk."""
+
+import copy
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from bidwright.bidders.catalogue import built_in_bidders
+from bidwright.errors import ModelError
+from bidwright.evaluation.budgeting import Budgeting
+from bidwright.evaluation.splits import same_campaign
+from bidwright.files.atomic import StrPath
+from bidwright.files.models import damaged, read_model, write_model
+from bidwright.logs.auction_log import AuctionLog, Cut
+from bidwright.market.protocol import Bidder
+
+KIND = "bidder"
+
+
+class History(msgspec.Struct, frozen=True):
+    """What a model remembers of one campaign's training episodes."""
+
+    fingerprints: list[str]
+    """So that a backtest can keep these episodes out of its test."""
+    mean_cost: float | None
+    last_lambda: float | None
+
+
+class _Description(msgspec.Struct):
+    bidder: str
+    settings: dict[str, Any]
+    cut: Cut
+    budgeting: Budgeting
+    campaigns: list[tuple[str, History]]
+
+
+@dataclass(frozen=True)
+class Model:
+    bidders: Mapping[str, Bidder]
+    """The trained bidder of each campaign."""
+    histories: Mapping[str, History]
+    cut: Cut
+    budgeting: Budgeting
+
+    @property
+    def name(self) -> str:
+        return next(iter(self.bidders.values())).name
+
+    def campaign_for(self, log: AuctionLog, campaign: str) -> str:
+        """Which of the model's campaigns bids for one of the log's."""
+        if log.cut.slots != self.cut.slots:
+            raise ModelError(
+                f"The model was trained on {self.cut.slots} slots an episode, and {log.name} has {log.cut.slots}. "
+                "Give --slots the same number for both."
+            )
+        if (twin := same_campaign(campaign, self.bidders)) is None:
+            raise ModelError(
+                f"The model has no campaign {campaign!r}, which {log.name} has. Train one that includes it."
+            )
+        return twin
+
+    def save(self, path: StrPath) -> None:
+        """Write the model to one file, atomically."""
+        arrays = {
+            f"{number}/{name}": array
+            for number, bidder in enumerate(self.bidders.values())
+            for name, array in bidder.learned().items()
+        }
+        first = next(iter(self.bidders.values()))
+        is_built_in = type(first) is type(built_in_bidders().get(first.name))
+        settings = dataclasses.asdict(first) if is_built_in and dataclasses.is_dataclass(first) else {}
+        campaigns = [(campaign, self.histories[campaign]) for campaign in self.bidders]
+        name = first.name if is_built_in else f"custom:{first.name}"
+        write_model(path, KIND, _Description(name, settings, self.cut, self.budgeting, campaigns), arrays)
+
+
+def load(path: StrPath, bidder: Bidder | None = None) -> Model:
+    """Open a saved model. For a bidder class of your own, pass an untrained instance as `bidder`."""
+    description, arrays = read_model(path, KIND, _Description)
+    name, built_in = description.bidder.removeprefix("custom:"), built_in_bidders().get(description.bidder)
+    if bidder is not None and bidder.name != name:
+        raise ModelError(f"{path} holds the bidder {name!r}, not {bidder.name!r}. Pass the one that was trained.")
+    if bidder is None and built_in is None:
+        raise ModelError(f"{path} holds {name!r}, which isn't built in. Open it with bidwright.load(path, bidder=...).")
+
+    learned: dict[str, dict[str, Any]] = {}
+    for key, array in arrays.items():
+        number, _, array_name = key.partition("/")
+        learned.setdefault(number, {})[array_name] = array
+    try:
+        untrained: Any = bidder or msgspec.convert(description.settings, type(built_in))
+        bidders = {campaign: copy.deepcopy(untrained) for campaign, _ in description.campaigns}
+        for position, trained in enumerate(bidders.values()):
+            trained.restore(learned.get(str(position), {}))
+    except (LookupError, TypeError, ValueError) as error:
+        raise damaged(path, f"{name} can't be restored from it: {error!r}") from error
+    return Model(bidders, dict(description.campaigns), description.cut, description.budgeting)

@@ -1,0 +1,39 @@
+"""Every bid of a backtest, as a Parquet file."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from bidwright.evaluation.trial import Play
+from bidwright.files.atomic import StrPath, atomic_write
+from bidwright.logs.auction_log import AuctionLog
+
+
+def write_trace(path: StrPath, plays: Sequence[Play], log: AuctionLog) -> None:
+    """Write a row for each play and auction, in the order played."""
+    bids = pl.concat(
+        pl.DataFrame(
+            {"log_row": _as_array(play.episode.log_rows), "bid": play.outcome.bids, "won": play.outcome.won}
+        ).with_columns(play=pl.lit(number, pl.UInt32))
+        for number, play in enumerate(plays)
+    )
+    first_rows = pl.lit(pl.Series(np.cumsum([0, *log.files.values()])))
+    file = first_rows.search_sorted(pl.col("log_row"), side="right") - 1
+    # Names are looked up as the rows stream out, so that memory never holds one for each auction.
+    trace = bids.lazy().select(
+        bidder=pl.lit(pl.Series([play.row.bidder for play in plays])).gather(pl.col("play")),
+        lambda_error=pl.lit(pl.Series([play.row.lambda_error for play in plays], dtype=pl.Float64)).gather(
+            pl.col("play")
+        ),
+        file=pl.lit(pl.Series(list(log.files))).gather(file),
+        row=pl.col("log_row") - first_rows.gather(file),
+        bid="bid",
+        won="won",
+    )
+    with atomic_write(path) as scratch:
+        trace.sink_parquet(scratch)
+
+
+def _as_array(rows: range | np.ndarray) -> np.ndarray:
+    return np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows

@@ -1,0 +1,82 @@
+"""One campaign's test episodes, played by one trained bidder after another."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from bidwright.evaluation.budgeting import Budgeting
+from bidwright.evaluation.results import Row
+from bidwright.evaluation.splits import Split
+from bidwright.logs.auction_log import Episode
+from bidwright.market.optimum import Optimum, hindsight_optimum, latest_lambda
+from bidwright.market.protocol import Bidder, Opening
+from bidwright.market.replay import Outcome, replay
+from bidwright.market.terms import Terms
+
+# For a campaign whose past had nothing worth buying: one unit of value is worth one unit of money.
+LAMBDA_WITHOUT_HISTORY = 1.0
+
+
+class Play(NamedTuple):
+    row: Row
+    episode: Episode
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Trial:
+    split: Split
+    terms: Terms
+    budgeting: Budgeting
+    lambda_errors: Sequence[float | None]
+    """None stands for the usual start, from the previous episode's lambda*."""
+    trace: bool = False
+    remembered_lambda: float | None = None
+    """A model's last lambda*, for a log that has no earlier episode."""
+
+    @cached_property
+    def _optima(self) -> list[Optimum]:
+        return [hindsight_optimum(episode, self.terms) for episode in self.split.test]
+
+    @cached_property
+    def _first_lambda(self) -> float:
+        return latest_lambda(self.split.training, self.terms) or self.remembered_lambda or LAMBDA_WITHOUT_HISTORY
+
+    def plays(self, bidder: Bidder) -> Iterator[Play]:
+        """The bidder's results, by test episode and then by lambda error."""
+        if bidder.has_lambda:
+            runs = [self._run(bidder, error) for error in self.lambda_errors]
+        else:
+            runs = [self._run(bidder, None)] * len(self.lambda_errors)
+        money = self.budgeting.money
+        for episode, optimum, *outcomes in zip(self.split.test, self._optima, *runs, strict=True):
+            for error, outcome in zip(self.lambda_errors, outcomes, strict=True):
+                row = Row(
+                    bidder=bidder.name,
+                    campaign=self.split.campaign,
+                    episode=episode.name,
+                    lambda_error=error,
+                    budget=money(self.terms.budget),
+                    auctions=len(episode),
+                    wins=outcome.wins,
+                    clicks=None if episode.click is None else outcome.clicks,
+                    cost=money(outcome.cost),
+                    value=outcome.value,
+                    optimum=optimum.value,
+                    ratio=outcome.value / optimum.value if optimum.value > 0 else None,
+                )
+                yield Play(row, episode, outcome)
+
+    def _run(self, trained: Bidder, error: float | None) -> list[Outcome]:
+        # A bidder may learn from each episode that it finishes, so every run needs a copy that has seen none.
+        bidder, previous, outcomes = copy.deepcopy(trained), self._first_lambda, []
+        for episode, optimum in zip(self.split.test, self._optima, strict=True):
+            own = optimum.lambda_ or previous
+            lambda_0 = previous if error is None else own * (1 + error)
+            opening = Opening(self.terms, episode.slots, lambda_0, forced=error is not None, size=episode.size)
+            outcomes.append(replay(bidder, episode, opening, trace=self.trace))
+            bidder.finish(episode)
+            previous = own
+        return outcomes

@@ -1,0 +1,29 @@
+"""Writing a table in the format that its file name asks for."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from bidwright.errors import OutputError
+from bidwright.files.atomic import StrPath, atomic_write, check_output
+
+_WRITERS: dict[str, Callable[[pl.DataFrame, Path], object]] = {
+    ".parquet": pl.DataFrame.write_parquet,
+    ".csv": pl.DataFrame.write_csv,
+    ".tsv": partial(pl.DataFrame.write_csv, separator="\t"),
+}
+
+
+def table_writer(path: StrPath) -> Callable[[pl.DataFrame], None]:
+    """Check the name now, before the table is made, and give a function that writes it atomically."""
+    check_output(path)
+    if (suffix := Path(path).suffix.lower()) not in _WRITERS:
+        raise OutputError(f"Can't tell which format {path} should have. End its name in {', '.join(_WRITERS)}.")
+
+    def write(table: pl.DataFrame) -> None:
+        with atomic_write(path) as scratch:
+            _WRITERS[suffix](table, scratch)
+
+    return write

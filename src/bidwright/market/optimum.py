@@ -1,0 +1,76 @@
+"""The hindsight optimum: an episode's fractional knapsack, which no bidder can beat."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from bidwright.logs.auction_log import Episode, Floats
+from bidwright.market.terms import Terms
+
+
+class Optimum(NamedTuple):
+    value: float
+    """R*."""
+    lambda_: float | None
+    """lambda*: the marginal auction's value / price. None where no auction has both a value and a price."""
+
+
+def hindsight_optimum(episode: Episode, terms: Terms) -> Optimum:
+    """Buy auctions in falling order of value / price until the budget ends, and a part of the last."""
+    value, lambda_ = _knapsack(episode.price, episode.value, float(terms.budget), float(terms.max_bid))
+    return Optimum(value, lambda_ if lambda_ < math.inf else None)
+
+
+def latest_lambda(episodes: Sequence[Episode], terms: Terms) -> float | None:
+    """lambda* of the last episode that has one."""
+    lambdas = (hindsight_optimum(episode, terms).lambda_ for episode in reversed(episodes))
+    return next((lambda_ for lambda_ in lambdas if lambda_ is not None), None)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _knapsack(price: Floats, value: Floats, budget: float, max_bid: float) -> tuple[float, float]:
+    ratio, cost, count = np.empty(len(price)), np.empty(len(price)), 0
+    for i in range(len(price)):
+        ratio[count], cost[count] = value[i] / price[i], price[i]
+        count += (ratio[count] > 0) & (ratio[count] < np.inf) & (price[i] <= max_bid)
+    lambda_, share = _marginal_ratio(ratio, cost, count, budget)
+
+    # Summed in the log's order, as the replay sums, so that winning everything scores exactly 1.
+    total = 0.0
+    for i in range(len(price)):
+        worth = value[i] / price[i]
+        taken = ((worth > lambda_) | (worth == np.inf)) * 1.0 + ((worth == lambda_) & (worth < np.inf)) * share
+        total += value[i] * taken * (price[i] <= max_bid)
+    return total, lambda_
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _marginal_ratio(ratio: Floats, cost: Floats, count: int, budget: float) -> tuple[float, float]:
+    """The ratio at which the budget ends, and the share of the auctions at that ratio that it pays for.
+
+    A weighted quickselect, in linear time where a sort would take ten times as long. It overwrites its arrays.
+    """
+    marginal, draw = np.inf, 1
+    while count:
+        draw = draw * 48271 % 2147483647  # scattered pivots, so that a sorted log is no slower
+        pivot = ratio[int(draw / 2147483647 * count)]
+        cost_above = cost_at = 0.0
+        for i in range(count):
+            cost_above += cost[i] * (ratio[i] > pivot)
+            cost_at += cost[i] * (ratio[i] == pivot)
+
+        ends_above = cost_above >= budget and cost_above > 0
+        if not ends_above:
+            if cost_above + cost_at >= budget:
+                return pivot, (budget - cost_above) / cost_at
+            marginal, budget = pivot, budget - cost_above - cost_at
+        kept = 0
+        for i in range(count):
+            candidate = ratio[i]
+            ratio[kept], cost[kept] = candidate, cost[i]
+            kept += (candidate > pivot) if ends_above else (candidate < pivot)
+        count = kept
+    return marginal, 1.0
