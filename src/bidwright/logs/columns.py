@@ -1,0 +1,132 @@
+"""The columns of an auction log: which of a table's are used, and what each may hold."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from bidwright.errors import DataError
+from bidwright.files.labels import Labels, parse_labels
+from bidwright.files.numbers import flags_as_numbers, parse_numbers, whole_numbers
+from bidwright.files.table import Column, Kind, Table, to_array
+from bidwright.files.times import SPELLED_TIME, parse_times
+from bidwright.logs.auction_log import Floats
+from bidwright.logs.limits import MAX_AMOUNT, MAX_CLICKS, MAX_SLOTS
+
+_LARGEST_FACTOR = {"pctr": 1.0, "pcvr": 1.0, "revenue": MAX_AMOUNT}
+KINDS = {
+    **dict.fromkeys(["price", "value", *_LARGEST_FACTOR, "click", "floor", "slot"], Kind.NUMBER),
+    "campaign": Kind.LABEL,
+    "episode": Kind.LABEL,
+    "time": Kind.TIME,
+}
+HEADERLESS = ("click", "price", "value")
+
+
+@dataclass(eq=False)
+class Auctions:
+    """Checked columns, with one item an auction."""
+
+    price: Floats
+    value: Floats
+    click: NDArray[np.uint8] | None = None
+    campaign: Labels[str] | None = None
+    episode: Labels[str] | None = None
+    slot: NDArray[np.uint32] | None = None
+    micros: NDArray[np.int64] | None = None
+    times_are_instants: bool = False
+
+
+def columns_used(table: Table) -> list[str]:
+    """Those of a table's columns that make the log. `value` wins over its factors, and slots over times."""
+    present = set(table.columns)
+    if "price" not in present:
+        raise table.missing("column 'price'", "Give that name to the column of market prices.")
+    values = ["value"] if "value" in present else [name for name in _LARGEST_FACTOR if name in present]
+    if not values:
+        raise table.missing(
+            "column 'value', nor any of its factors 'pctr', 'pcvr' and 'revenue'",
+            "Add one that says what each auction is worth.",
+        )
+    position = ["episode", "slot"] if {"episode", "slot"} <= present else ["time"]
+    return [name for name in ("price", *values, "click", "floor", "campaign", *position) if name in present]
+
+
+def read_auctions(table: Table, used: Iterable[str]) -> Auctions:
+    # Each column is popped as it is converted, so that only one is ever held twice.
+    columns = table.load({name: KINDS[name] for name in used})
+    if "click" in columns:
+        columns["click"] = flags_as_numbers(columns["click"])
+    numbers = [name for name in columns if KINDS[name] is Kind.NUMBER]
+    columns.update(zip(numbers, parse_numbers([columns[name] for name in numbers]), strict=True))
+
+    auctions = Auctions(_prices(columns), _values(columns))
+    if "click" in columns:
+        problem = f"is not a count of clicks. Write a whole number from 0 to {MAX_CLICKS}, or true or false."
+        auctions.click = whole_numbers(columns.pop("click"), MAX_CLICKS, problem)
+    if "campaign" in columns:
+        auctions.campaign = parse_labels(columns.pop("campaign"))
+    if "slot" in columns:
+        problem = f"is not a slot. Number the slots of each episode from 0 up, to {MAX_SLOTS - 1:,} at most."
+        auctions.slot = whole_numbers(columns.pop("slot"), MAX_SLOTS - 1, problem)
+        auctions.episode = _episodes(columns.pop("episode"))
+    if "time" in columns:
+        times = parse_times(columns.pop("time"))
+        auctions.micros, auctions.times_are_instants = times.micros, times.are_instants
+    return auctions
+
+
+def _prices(columns: dict[str, Column]) -> Floats:
+    table = columns["price"].table
+    price = _amounts(columns.pop("price"))
+    _refuse_unlabelled_totals(table, price)
+    if "floor" not in columns:
+        return price
+    floor = columns.pop("floor")
+    # NaN is how NumPy and pandas write an empty cell.
+    return np.maximum(price, _amounts(floor.holding(floor.cells.cast(pl.Float64).fill_nan(0).fill_null(0))))
+
+
+def _values(columns: dict[str, Column]) -> Floats:
+    if "value" in columns:
+        return _amounts(columns.pop("value"))
+    factors = (_amounts(columns.pop(name), most) for name, most in _LARGEST_FACTOR.items() if name in columns)
+    return reduce(np.multiply, factors)
+
+
+def _amounts(column: Column, most: float = MAX_AMOUNT) -> Floats:
+    column.refuse_empty()
+    amounts: Floats = to_array(column.cells, np.float64)
+    # As unsigned integers, floats from 0 up keep their order, and NaN and all with a minus sign come after them.
+    if amounts.view(np.uint64).max() <= np.float64(most).view(np.uint64):
+        return amounts
+    cells = pl.Series(amounts)
+    column.refuse_any(~cells.is_finite(), "is not a finite number. Correct it, or delete the row.")
+    column.refuse_any(cells < 0, "is negative. Correct it, or delete the row.")
+    mend = "Write a rate as a fraction, not a percentage." if most == 1 else "Correct it, or use a larger unit."
+    column.refuse_any(cells > most, f"is above {most:g}. {mend}")
+    # Only -0.0 is left, by which a value would divide to minus infinity.
+    return np.abs(amounts)
+
+
+def _refuse_unlabelled_totals(table: Table, price: Floats) -> None:
+    last, above = price[-1], price[:-1]
+    if len(above) >= 5 and last > 0 and np.isclose(last, above.sum(), rtol=1e-4, atol=0) and last > 2.5 * above.max():
+        raise DataError(
+            f"{table.place(len(above))}, column 'price': {last:g} is the sum of the prices above it, so this looks "
+            "like a row of totals. Delete the row."
+        )
+
+
+def _episodes(column: Column) -> Labels[str]:
+    """Episodes that are dates get their ISO spelling, whose natural order is the order in time."""
+    labels = parse_labels(column)
+    if not column.is_text() or all(re.fullmatch(r"\d{4}-\d\d-\d\d", name) for name in labels.names):
+        return labels
+    if not pl.Series(labels.names).str.contains(SPELLED_TIME).all():
+        return labels
+    return parse_labels(column.holding(pl.Series(parse_times(column).micros).cast(pl.Datetime("us"))))

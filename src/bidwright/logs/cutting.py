@@ -1,0 +1,100 @@
+"""The three ways to cut a campaign into episodes and slots: by calendar day, by its own columns, and by count."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta, tzinfo
+from itertools import pairwise
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bidwright.files.times import MICROS_PER_SECOND
+from bidwright.logs.auction_log import Floats
+from bidwright.logs.ordering import Integers, run_bounds
+
+
+class Cut(NamedTuple):
+    """An episode's name, and its rows in the ordered log."""
+
+    name: int | str
+    start: int
+    stop: int
+
+
+class Cutter(Protocol):
+    slots: int
+
+    def episodes(self, campaign: slice) -> Iterator[Cut]:
+        """The episodes in one campaign's rows."""
+
+    def timetable(self, cut: Cut) -> tuple[NDArray[np.int64], Floats | None]:
+        """An episode's `slot_starts` and `clock`."""
+
+
+@dataclass(eq=False)
+class ByCount:
+    size: int
+    slots: int
+
+    def episodes(self, campaign: slice) -> Iterator[Cut]:
+        for index, start in enumerate(range(campaign.start, campaign.stop, self.size)):
+            yield Cut(index, start, min(start + self.size, campaign.stop))
+
+    def timetable(self, cut: Cut) -> tuple[NDArray[np.int64], None]:
+        # Row i is in slot floor(i * slots / size), so slot s starts at row ceil(s * size / slots).
+        starts = (np.arange(self.slots + 1) * self.size + self.slots - 1) // self.slots
+        return np.minimum(starts, cut.stop - cut.start), None
+
+
+@dataclass(eq=False)
+class BySlotColumn:
+    position: Integers
+    """The episode's index in `names` times `slots`, plus the slot."""
+    names: Sequence[int | str]
+    slots: int
+
+    def episodes(self, campaign: slice) -> Iterator[Cut]:
+        episode = self.position[campaign] // self.slots
+        for start, stop in pairwise(run_bounds(episode)):
+            yield Cut(self.names[episode[start]], campaign.start + start, campaign.start + stop)
+
+    def timetable(self, cut: Cut) -> tuple[NDArray[np.int64], None]:
+        position = self.position[cut.start : cut.stop]
+        slot_zero = position[0] - position[0] % self.slots
+        return np.searchsorted(position, slot_zero + np.arange(self.slots + 1, dtype=position.dtype)), None
+
+
+@dataclass(eq=False)
+class ByDay:
+    micros: Integers
+    zone: tzinfo
+    slots: int
+
+    def episodes(self, campaign: slice) -> Iterator[Cut]:
+        start = campaign.start
+        while start < campaign.stop:
+            day, _, end = self._day_of(start)
+            stop = start + int(self.micros[start : campaign.stop].searchsorted(end))
+            yield Cut(day.isoformat(), start, stop)
+            start = stop
+
+    def timetable(self, cut: Cut) -> tuple[NDArray[np.int64], Floats]:
+        _, begin, end = self._day_of(cut.start)
+        clock = np.subtract(self.micros[cut.start : cut.stop], begin, out=np.empty(cut.stop - cut.start))
+        # The product is exact and the quotient is rounded once, so no time crosses a slot's boundary.
+        clock *= self.slots
+        clock /= end - begin
+        return clock.searchsorted(np.arange(self.slots + 1.0)), clock
+
+    def _day_of(self, row: int) -> tuple[date, int, int]:
+        """A row's day, and the times at which that begins and ends."""
+        micros = int(self.micros[row])
+        day = datetime.fromtimestamp(micros // MICROS_PER_SECOND, self.zone).date()
+        # Where clocks go back across midnight, the repeated time stays in the day that has already begun.
+        while (end := self._midnight(day + timedelta(days=1))) <= micros:
+            day += timedelta(days=1)
+        return day, self._midnight(day), end
+
+    def _midnight(self, day: date) -> int:
+        return int(datetime.combine(day, time(), self.zone).timestamp()) * MICROS_PER_SECOND
