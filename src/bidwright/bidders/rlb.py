@@ -68,7 +68,7 @@ class RLB(Bidder):
             steps = min(2 * steps * min(rows / auctions, 1), MOST_SEGMENT_STEPS)
         shape = rows, math.ceil(steps) + 1
         if self._table.shape != shape:
-            self._table = expected_values(self._price_chances, self._mean_value, *shape)
+            self._table: Floats = expected_values(self._price_chances, self._mean_value, *shape)
 
     def decide(self, now: Progress) -> Orders:
         size = self.opening.size

@@ -71,7 +71,7 @@ class Model:
         }
         first = next(iter(self.bidders.values()))
         is_built_in = type(first) is type(built_in_bidders().get(first.name))
-        settings = dataclasses.asdict(first) if is_built_in and dataclasses.is_dataclass(first) else {}
+        settings: dict[str, Any] = dataclasses.asdict(first) if is_built_in and dataclasses.is_dataclass(first) else {}
         campaigns = [(campaign, self.histories[campaign]) for campaign in self.bidders]
         name = first.name if is_built_in else f"custom:{first.name}"
         write_model(path, KIND, _Description(name, settings, self.cut, self.budgeting, campaigns), arrays)

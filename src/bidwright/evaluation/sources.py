@@ -1,7 +1,7 @@
 """Taking a log in whichever form the caller has it."""
 
 from dataclasses import asdict
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from bidwright.errors import SettingsError
 from bidwright.logs.auction_log import AuctionLog, Cut
@@ -21,7 +21,7 @@ class ReadOptions(TypedDict, total=False):
 
 def open_log(source: LogOrSource, options: ReadOptions, like: Cut | None = None) -> AuctionLog:
     """Read a log unless that is done. `like` stands in for the options that aren't given."""
-    given = {name: option for name, option in options.items() if option is not None}
+    given: dict[str, Any] = {name: option for name, option in options.items() if option is not None}
     if not isinstance(source, AuctionLog):
         return read_log(source, **(asdict(like) if like else {}) | given)
     for name, wanted in given.items():

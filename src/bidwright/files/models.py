@@ -49,9 +49,9 @@ def read_model(path: StrPath, kind: str, shape: type[Description]) -> tuple[Desc
             metadata = (file.metadata() or {}).get(METADATA_KEY)
             if metadata is None:
                 raise ModelError(f"{path} is not a Bidwright model. Make one with `bidwright train`.")
-            if (version := msgspec.json.decode(metadata, type=_Version).format_version) > FORMAT_VERSION:
+            if (version := msgspec.json.decode(metadata, type=_Version).format_version) != FORMAT_VERSION:
                 raise ModelError(
-                    f"{path} has model format {version}, and this Bidwright reads up to {FORMAT_VERSION}. "
+                    f"{path} has model format {version}, and this Bidwright reads format {FORMAT_VERSION}. "
                     "Upgrade Bidwright."
                 )
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118

@@ -44,8 +44,8 @@ class BestReturns:
         self._states[places], self._actions[places] = states[first[new]], actions[first[new]]
 
     def sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        """States, actions and best returns of entries drawn uniformly. All are 0 while the table is empty."""
-        places = rng.integers(max(len(self), 1), size=shape)
+        """States, actions and best returns of entries drawn uniformly."""
+        places = rng.integers(len(self), size=shape)
         return self._states[places], self._actions[places], self._returns[places]
 
     def _make_room(self, wanted: int) -> NDArray[np.intp]:

@@ -83,7 +83,7 @@ def play_auctions(
             candidates &= (np.uint64(1) << np.uint64(stop - first)) - np.uint64(1)
 
         while candidates:
-            i = np.uint64(first) + np.uint64(trailing_zeros(candidates))
+            i = np.uint64(first) + np.uint64(trailing_zeros(candidates))  # type: ignore[call-arg]
             candidates &= candidates - np.uint64(1)
             if countdown is None:
                 bid = _linear_bid(value[i], lambda_)

@@ -34,8 +34,9 @@ def latest_lambda(episodes: Sequence[Episode], terms: Terms) -> float | None:
 def _knapsack(price: Floats, value: Floats, budget: float, max_bid: float) -> tuple[float, float]:
     ratio, cost, count = np.empty(len(price)), np.empty(len(price)), 0
     for i in range(len(price)):
-        ratio[count], cost[count] = value[i] / price[i], price[i]
-        count += (ratio[count] > 0) & (ratio[count] < np.inf) & (price[i] <= max_bid)
+        worth = value[i] / price[i]
+        ratio[count], cost[count] = worth, price[i]
+        count += (worth > 0) & (worth < np.inf) & (price[i] <= max_bid)
     lambda_, share = _marginal_ratio(ratio, cost, count, budget)
 
     # Summed in the log's order, as the replay sums, so that winning everything scores exactly 1.
@@ -58,7 +59,7 @@ def _marginal_ratio(ratio: Floats, cost: Floats, count: int, budget: float) -> t
         draw = draw * 48271 % 2147483647  # scattered pivots, so that a sorted log is no slower
         pivot = ratio[int(draw / 2147483647 * count)]
         cost_above = cost_at = 0.0
-        for i in range(count):
+        for i in range(np.uint64(count)):
             cost_above += cost[i] * (ratio[i] > pivot)
             cost_at += cost[i] * (ratio[i] == pivot)
 
@@ -67,10 +68,13 @@ def _marginal_ratio(ratio: Floats, cost: Floats, count: int, budget: float) -> t
             if cost_above + cost_at >= budget:
                 return pivot, (budget - cost_above) / cost_at
             marginal, budget = pivot, budget - cost_above - cost_at
-        kept = 0
-        for i in range(count):
+        low, high = (pivot, np.inf) if ends_above else (0.0, pivot)
+        kept = np.uint64(0)
+        for i in range(
+            np.uint64(count)
+        ):  # every item is written and only some are kept, since a branch here can't be predicted
             candidate = ratio[i]
             ratio[kept], cost[kept] = candidate, cost[i]
-            kept += (candidate > pivot) if ends_above else (candidate < pivot)
-        count = kept
+            kept += np.uint64((candidate > low) & (candidate < high))
+        count = int(kept)
     return marginal, 1.0

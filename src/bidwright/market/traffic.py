@@ -13,7 +13,7 @@ EVEN_SHARE = 0.1
 def expected_traffic(episodes: Sequence[Episode]) -> Floats:
     """The auctions to expect in each slot."""
     mean: Floats = np.mean([np.diff(episode.slot_starts) for episode in episodes], axis=0)
-    return (1 - EVEN_SHARE) * mean + EVEN_SHARE * mean.mean()
+    return (1 - EVEN_SHARE) * mean + EVEN_SHARE * float(mean.mean())
 
 
 def still_to_come(per_slot: Floats, clock: float) -> float:

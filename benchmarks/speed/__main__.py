@@ -1,0 +1,14 @@
+"""Speed and memory against a peer or a plain baseline, measured in one run.
+
+python -m benchmarks.speed [replay] [training] [process]
+"""
+
+import sys
+from importlib import import_module
+
+PARTS = ("replay", "training", "process")
+
+print("| Work | Bidwright | Baseline | Its figure | Ratio |\n|---|---|---|---|---|")
+for part in sys.argv[1:] or PARTS:
+    for comparison in import_module(f"benchmarks.speed.{part}").comparisons():
+        print(comparison, flush=True)
