@@ -1,10 +1,11 @@
 """Tables whose columns already have types: Parquet files, and data frames of any library."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from bidwright.errors import DataError
@@ -21,6 +22,7 @@ class ParquetTable(Table):
         with _explained(name, _MEND_PARQUET):
             self._scan = pl.scan_parquet(content, glob=False, hive_partitioning=False)
             self._schema = self._scan.collect_schema()
+            self._rows = self._scan.select(pl.len()).collect().item()
         super().__init__(name, self._schema)
 
     def _read(self, kinds: Mapping[int, Kind]) -> list[Column]:
@@ -33,7 +35,10 @@ class ParquetTable(Table):
 
         def fetch() -> pl.Series:
             with _explained(self.name, _MEND_PARQUET):
-                return self._scan.select(pl.nth(at).cast(dtype)).collect().to_series()
+                cells = self._scan.select(pl.nth(at).cast(dtype)).collect().to_series()
+                if len(cells) != self._rows:
+                    raise ValueError(f"column {cells.name!r} has {len(cells)} of its {self._rows} rows")
+                return cells
 
         return Column(self, self.columns[at], dtype, fetch)
 
@@ -70,10 +75,7 @@ class ArraysTable(Table):
         if isinstance(array, str | bytes | Mapping | set) or not hasattr(array, "__len__"):
             raise DataError(f"{self.name}, column {name!r}: it is not a list or an array. Give it one item a row.")
         with _explained(f"{self.name}, column {name!r},", "Give it a flat array of numbers, text or times."):
-            if getattr(array, "dtype", None) == "object":
-                # Polars finds the common type of a list, but keeps an array of objects opaque. NaN is pandas's null.
-                array = [None if isinstance(item, float) and item != item else item for item in array]
-            return pl.Series(name, array, strict=False)
+            return _to_series(name, array)
 
 
 def open_frame(frame: Any, name: str) -> Table:
@@ -90,9 +92,23 @@ def open_frame(frame: Any, name: str) -> Table:
     )
 
 
+def _to_series(name: str, array: Any) -> pl.Series:
+    dtype = getattr(array, "dtype", None)
+    if isinstance(dtype, np.dtype) and dtype.kind == "M":
+        # Polars takes only some of NumPy's units of time.
+        array = np.asarray(array, "datetime64[us]")
+    if dtype != "object":
+        # Polars needs pyarrow for pandas's own types.
+        with suppress(ImportError):
+            return pl.Series(name, array, strict=False)
+    # Polars finds the common type of a list, but keeps an array of objects opaque.
+    items = array.to_numpy(object, na_value=None) if hasattr(array, "iloc") else array
+    return pl.Series(name, list(items), strict=False)
+
+
 @contextmanager
 def _explained(name: str, mend: str) -> Iterator[None]:
     try:
         yield
-    except (*POLARS_ERRORS, OSError, ImportError, OverflowError, TypeError, ValueError) as error:
+    except (*POLARS_ERRORS, OSError, OverflowError, TypeError, ValueError) as error:
         raise DataError(f"{name} can't be read ({reason(error)}). {mend}") from error

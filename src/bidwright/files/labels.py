@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bidwright.files.table import Column, label_type, to_array
+from bidwright.files.times import parse_times
 
 Name = TypeVar("Name")
 NewName = TypeVar("NewName")
@@ -36,15 +37,20 @@ def parse_labels(column: Column) -> Labels[str]:
         cells = cells.cast(label_type()) if cells.dtype == pl.String else cells
     elif cells.dtype.is_float():
         column.refuse_any(~cells.is_finite(), "is not a name. Correct it, or delete the row.")
-    elif not (cells.dtype.is_numeric() or isinstance(cells.dtype, pl.Boolean | pl.Date | pl.Datetime)):
+    elif isinstance(cells.dtype, pl.Date | pl.Datetime):
+        # For its checks alone: Python can't spell every date that a file can store.
+        parse_times(column)
+    elif not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
         column.refuse_type("text, numbers or dates")
     distinct = cells.unique()
     distinct = distinct.gather(distinct.to_physical().arg_sort())
-    codes = distinct.to_physical().search_sorted(cells.to_physical())
+    keys, code_type = distinct.to_physical(), np.min_scalar_type(len(distinct))
+    # Chunk by chunk, so that no wide array of codes is ever held.
+    codes = [to_array(keys.search_sorted(chunk), code_type) for chunk in cells.to_physical().get_chunks()]
     names = [_spell(item) for item in distinct]
     if "" in names:
         column.as_text().refuse_empty()
-    return Labels(names, to_array(codes, np.min_scalar_type(len(names))))
+    return Labels(names, np.concatenate(codes))
 
 
 def join_labels(parts: Iterable[Labels[Name]], order: Callable[[Name], Any]) -> Labels[Name]:

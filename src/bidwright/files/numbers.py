@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from bidwright.files.table import Column, to_array
 
-_NO_NUMBER = r"(?i)^(na|n/a|#n/a|null|none|\\N)$"
+_FLAGS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_PLACEHOLDERS = dict.fromkeys(["na", "n/a", "#n/a", "null", "none", "\\n"], "")
 _SPACES = " \u00a0\u202f'\u2019"
 _THOUSANDS_MARKS = {".": "," + _SPACES, ",": "." + _SPACES}
 """For each decimal mark, what may then stand between thousands."""
@@ -26,8 +27,6 @@ def parse_numbers(columns: Sequence[Column]) -> list[Column]:
             column.refuse_type("numbers")
     spelled = {column.name: _Spelled(column) for column in columns if column.is_text()}
     table_marks = {mark for each in spelled.values() for mark in each.proven_marks}
-    if any(column.dtype.is_float() for column in columns):
-        table_marks.add(".")
     return [spelled[column.name].resolve(table_marks) if column.is_text() else _native(column) for column in columns]
 
 
@@ -35,11 +34,12 @@ def flags_as_numbers(column: Column) -> Column:
     """True and false as 1 and 0, ready for `parse_numbers`."""
     if column.dtype == pl.Boolean:
         return column.holding(column.cells.cast(pl.UInt8))
-    if not column.is_text():
-        return column
-    text = column.as_text().cells
-    digits = text.str.to_lowercase().replace_strict({"true": "1", "yes": "1", "false": "0", "no": "0"}, default=None)
-    return column.holding(digits.fill_null(text))
+    return _respelled(column, _FLAGS)
+
+
+def placeholders_as_empty(column: Column) -> Column:
+    """NA, null and their like as empty cells, ready for `parse_numbers`."""
+    return _respelled(column, _PLACEHOLDERS)
 
 
 def whole_numbers(column: Column, largest: int, problem: str) -> NDArray[Any]:
@@ -59,6 +59,13 @@ def all_within(numbers: pl.Series, low: float, high: float) -> bool:
     return not numbers.has_nulls() and bool(low <= least and most <= high)
 
 
+def _respelled(column: Column, spellings: dict[str, str]) -> Column:
+    if not column.is_text():
+        return column
+    text = column.as_text().cells
+    return column.holding(text.str.to_lowercase().replace_strict(spellings, default=None).fill_null(text))
+
+
 def _native(column: Column) -> Column:
     """In a type that NumPy has too."""
     is_foreign = isinstance(column.dtype, pl.Decimal | pl.Int128 | pl.UInt128)
@@ -73,11 +80,10 @@ class _Spelled:
         text = self._column.cells
         self._readings = {mark: _read_with(mark, text) for mark in _THOUSANDS_MARKS}
         point, comma = (reading.is_not_null() for reading in self._readings.values())
-        if (unread := text.is_not_null() & ~point & ~comma).any():
-            self._column.refuse_any(
-                unread & ~text.str.contains(_NO_NUMBER),
-                "is not a number. Write digits alone, with no unit, or delete the row.",
-            )
+        self._column.refuse_any(
+            text.is_not_null() & ~point & ~comma,
+            "is not a number. Write digits alone, with no unit, or delete the row.",
+        )
         self._needs = {".": point & ~comma, ",": comma & ~point}
         self.proven_marks = {mark for mark, needed in self._needs.items() if needed.any()}
 

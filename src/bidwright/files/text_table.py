@@ -13,7 +13,7 @@ from typing import BinaryIO, TextIO
 import polars as pl
 
 from bidwright.errors import DataError
-from bidwright.files.table import POLARS_ERRORS, Column, Kind, Table
+from bidwright.files.table import POLARS_ERRORS, Column, Kind, Table, quote
 from bidwright.files.text_grid import Grid, measure_grid
 from bidwright.files.text_layout import QuoteError, Record, find_layout, is_blank, split_records
 
@@ -108,8 +108,8 @@ class TextTable(Table):
                     else "Complete the row, or delete it."
                 )
                 raise DataError(
-                    f"{self.name}, line {line}: the row has {len(cells)} cells where "
-                    f"{header_width if has_surplus else width} were expected. {mend}"
+                    f"{self.name}, line {line}: the row that starts with {quote(cells[0])} should have "
+                    f"{header_width if has_surplus else width} cells, but has {len(cells)}. {mend}"
                 )
             yield line, cells
 

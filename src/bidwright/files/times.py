@@ -33,12 +33,15 @@ _MONTH_NUMBERS = {
     for spelling in (month, month[:3], month[:4], str(number), f"{number:02}")
 }
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z|[-+][\d:]+)?")
+_MONTH_NAME = f"(?:{'|'.join(month[:3] for month in _MONTHS)})[a-z]*"
 SPELLED_TIME = (
     r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?"
-    r"(?P<first>\d{4}|\d\d?|[a-z]{3,9})(?P<mark>[-/.\s])\s*(?P<second>\d\d?|[a-z]{3,9})[-/.,\s]\s*(?P<third>\d{4}|\d\d?)"
+    rf"(?P<first>\d{{4}}|\d\d?|{_MONTH_NAME})(?P<mark>[-/.\s])\s*"
+    rf"(?P<second>\d\d?|{_MONTH_NAME})[-/.,\s]\s*(?P<third>\d{{4}}|\d\d?)"
     r"(?:(?:T|,?\s+)(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<seconds>[0-5]\d|60)(?:[.,](?P<fraction>\d+))?)?"
-    r"\s*(?P<half>[ap]m)?\s*(?P<zone>(?:Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<zone_hours>[01]\d):?(?P<zone_minutes>[0-5]\d)?)?))?$"
-)
+    r"\s*(?P<half>[ap]m)?\s*"
+    r"(?P<zone>(?:Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<zone_hours>[01]\d):?(?P<zone_minutes>[0-5]\d)?)?))?$"
+).replace(r"\d", "[0-9]")
 _NOT_A_TIME = "is not a date and time. Write it like 2024-01-31 14:30:00, with a four-digit year."
 
 # Narrow enough that an epoch's size tells its unit, and that digits such as 20240131143000 fall outside.

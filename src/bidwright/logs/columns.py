@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from bidwright.errors import DataError
 from bidwright.files.labels import Labels, parse_labels
-from bidwright.files.numbers import flags_as_numbers, parse_numbers, whole_numbers
+from bidwright.files.numbers import flags_as_numbers, parse_numbers, placeholders_as_empty, whole_numbers
 from bidwright.files.table import Column, Kind, Table, to_array
 from bidwright.files.times import SPELLED_TIME, parse_times
 from bidwright.logs.auction_log import Floats
 from bidwright.logs.limits import MAX_AMOUNT, MAX_CLICKS, MAX_SLOTS
+from bidwright.logs.ordering import Integers
 
 _LARGEST_FACTOR = {"pctr": 1.0, "pcvr": 1.0, "revenue": MAX_AMOUNT}
 KINDS = {
@@ -37,7 +38,8 @@ class Auctions:
     campaign: Labels[str] | None = None
     episode: Labels[str] | None = None
     slot: NDArray[np.uint32] | None = None
-    micros: NDArray[np.int64] | None = None
+    position: Integers | None = None
+    """What orders a campaign's auctions: microseconds since 1970, or a count of slots once the log is being cut."""
     times_are_instants: bool = False
 
 
@@ -61,6 +63,8 @@ def read_auctions(table: Table, used: Iterable[str]) -> Auctions:
     columns = table.load({name: KINDS[name] for name in used})
     if "click" in columns:
         columns["click"] = flags_as_numbers(columns["click"])
+    if "floor" in columns:
+        columns["floor"] = placeholders_as_empty(columns["floor"])
     numbers = [name for name in columns if KINDS[name] is Kind.NUMBER]
     columns.update(zip(numbers, parse_numbers([columns[name] for name in numbers]), strict=True))
 
@@ -76,7 +80,7 @@ def read_auctions(table: Table, used: Iterable[str]) -> Auctions:
         auctions.episode = _episodes(columns.pop("episode"))
     if "time" in columns:
         times = parse_times(columns.pop("time"))
-        auctions.micros, auctions.times_are_instants = times.micros, times.are_instants
+        auctions.position, auctions.times_are_instants = times.micros, times.are_instants
     return auctions
 
 
@@ -114,8 +118,9 @@ def _amounts(column: Column, most: float = MAX_AMOUNT) -> Floats:
 
 
 def _refuse_unlabelled_totals(table: Table, price: Floats) -> None:
+    # Among very few auctions, one price can be the sum of the others by chance.
     last, above = price[-1], price[:-1]
-    if len(above) >= 5 and last > 0 and np.isclose(last, above.sum(), rtol=1e-4, atol=0) and last > 2.5 * above.max():
+    if len(above) >= 10 and last > 4 * above.max() and np.isclose(last, above.sum(), rtol=1e-4, atol=0):
         raise DataError(
             f"{table.place(len(above))}, column 'price': {last:g} is the sum of the prices above it, so this looks "
             "like a row of totals. Delete the row."

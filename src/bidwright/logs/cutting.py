@@ -14,7 +14,7 @@ from bidwright.logs.auction_log import Floats
 from bidwright.logs.ordering import Integers, run_bounds
 
 
-class Cut(NamedTuple):
+class Span(NamedTuple):
     """An episode's name, and its rows in the ordered log."""
 
     name: int | str
@@ -25,10 +25,10 @@ class Cut(NamedTuple):
 class Cutter(Protocol):
     slots: int
 
-    def episodes(self, campaign: slice) -> Iterator[Cut]:
+    def episodes(self, campaign: slice) -> Iterator[Span]:
         """The episodes in one campaign's rows."""
 
-    def timetable(self, cut: Cut) -> tuple[NDArray[np.int64], Floats | None]:
+    def timetable(self, span: Span) -> tuple[NDArray[np.int64], Floats | None]:
         """An episode's `slot_starts` and `clock`."""
 
 
@@ -37,14 +37,14 @@ class ByCount:
     size: int
     slots: int
 
-    def episodes(self, campaign: slice) -> Iterator[Cut]:
+    def episodes(self, campaign: slice) -> Iterator[Span]:
         for index, start in enumerate(range(campaign.start, campaign.stop, self.size)):
-            yield Cut(index, start, min(start + self.size, campaign.stop))
+            yield Span(index, start, min(start + self.size, campaign.stop))
 
-    def timetable(self, cut: Cut) -> tuple[NDArray[np.int64], None]:
+    def timetable(self, span: Span) -> tuple[NDArray[np.int64], None]:
         # Row i is in slot floor(i * slots / size), so slot s starts at row ceil(s * size / slots).
         starts = (np.arange(self.slots + 1) * self.size + self.slots - 1) // self.slots
-        return np.minimum(starts, cut.stop - cut.start), None
+        return np.minimum(starts, span.stop - span.start), None
 
 
 @dataclass(eq=False)
@@ -54,13 +54,13 @@ class BySlotColumn:
     names: Sequence[int | str]
     slots: int
 
-    def episodes(self, campaign: slice) -> Iterator[Cut]:
+    def episodes(self, campaign: slice) -> Iterator[Span]:
         episode = self.position[campaign] // self.slots
         for start, stop in pairwise(run_bounds(episode)):
-            yield Cut(self.names[episode[start]], campaign.start + start, campaign.start + stop)
+            yield Span(self.names[episode[start]], campaign.start + start, campaign.start + stop)
 
-    def timetable(self, cut: Cut) -> tuple[NDArray[np.int64], None]:
-        position = self.position[cut.start : cut.stop]
+    def timetable(self, span: Span) -> tuple[NDArray[np.int64], None]:
+        position = self.position[span.start : span.stop]
         slot_zero = position[0] - position[0] % self.slots
         return np.searchsorted(position, slot_zero + np.arange(self.slots + 1, dtype=position.dtype)), None
 
@@ -71,17 +71,17 @@ class ByDay:
     zone: tzinfo
     slots: int
 
-    def episodes(self, campaign: slice) -> Iterator[Cut]:
+    def episodes(self, campaign: slice) -> Iterator[Span]:
         start = campaign.start
         while start < campaign.stop:
             day, _, end = self._day_of(start)
             stop = start + int(self.micros[start : campaign.stop].searchsorted(end))
-            yield Cut(day.isoformat(), start, stop)
+            yield Span(day.isoformat(), start, stop)
             start = stop
 
-    def timetable(self, cut: Cut) -> tuple[NDArray[np.int64], Floats]:
-        _, begin, end = self._day_of(cut.start)
-        clock = np.subtract(self.micros[cut.start : cut.stop], begin, out=np.empty(cut.stop - cut.start))
+    def timetable(self, span: Span) -> tuple[NDArray[np.int64], Floats]:
+        _, begin, end = self._day_of(span.start)
+        clock = np.subtract(self.micros[span.start : span.stop], begin, out=np.empty(span.stop - span.start))
         # The product is exact and the quotient is rounded once, so no time crosses a slot's boundary.
         clock *= self.slots
         clock /= end - begin

@@ -75,7 +75,7 @@ def _refuse_mixed_times(parts: Mapping[str, Auctions]) -> None:
 
 def _join(parts: list[Auctions]) -> Auctions:
     joined = parts[0]
-    for field in ("price", "value", "click", "slot", "micros"):
+    for field in ("price", "value", "click", "slot", "position"):
         if len(parts) > 1 and getattr(joined, field) is not None:
             setattr(joined, field, np.concatenate([_take(part, field) for part in parts]))
     for field in ("campaign", "episode"):

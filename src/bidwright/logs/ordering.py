@@ -4,6 +4,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 Integers = NDArray[np.integer[Any]]
@@ -23,7 +24,7 @@ def replay_order(
         positions = position[span] if order is None else position[order[span]]
         if not _ascends(positions):
             order = np.arange(rows) if order is None else order
-            order[span] = order[span][np.argsort(positions, kind="stable")]
+            order[span] = order[span][_stable_order(positions)]
     return order, spans
 
 
@@ -39,6 +40,13 @@ def _group(campaign: Integers) -> tuple[NDArray[np.int64] | None, list[slice]]:
     # For codes of 16 bits or fewer, this is a radix sort.
     order = np.argsort(campaign, kind="stable")
     return order, [slice(*bounds) for bounds in pairwise(run_bounds(campaign[order]))]
+
+
+def _stable_order(items: Integers) -> Integers:
+    # Polars sorts on all cores, but each call costs as much as NumPy takes for thousands of items.
+    if len(items) < 10_000:
+        return np.argsort(items, kind="stable")
+    return pl.DataFrame({"item": items}).select(pl.arg_sort_by("item", maintain_order=True)).to_series().to_numpy()
 
 
 def _ascends(items: Integers) -> bool:

@@ -43,7 +43,7 @@ def read_log(
     auctions, files = read_joined(
         name_sources(source), needs_positions=episode_size is None, campaign_per_file=campaign_per_file
     )
-    return AuctionLog(cut_episodes(auctions, AuctionLog({}, files).name, episode_size, slots, zone), files)
+    return AuctionLog(cut_episodes(auctions, AuctionLog({}, files).name, episode_size, slots, zone), files, str(zone))
 
 
 def _count(option: str, count: object, most: int) -> int | None:
