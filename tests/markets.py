@@ -1,6 +1,5 @@
 """Small markets for tests, and plain answers to check the fast ones against."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -89,14 +88,14 @@ def plain_replay(episode, terms, asked):
     """
     questions, clock = iter(asked), clock_of(episode)
     bids, won, spent, value_won, budget = [], [], 0.0, 0.0, terms.budget
-    due, until = True, 0.0
+    due, until, asked_at = True, 0.0, 0
     for i, (price, value) in enumerate(zip(episode.price.tolist(), episode.value.tolist(), strict=True)):
         while due or clock[i] >= until:
             now, orders = next(questions)
             assert (now.auctions, now.wins, now.spent, now.value_won) == (i, sum(won), spent, value_won)
-            assert math.isclose(now.value_offered, episode.value[:i].sum())
+            assert now.values.tolist() == episode.value[asked_at:i].tolist()
             assert now.clock <= clock[i]
-            due, until = False, now.slot + 1 if orders.until is None else orders.until
+            due, asked_at, until = False, i, now.slot + 1 if orders.until is None else orders.until
         played = i - now.auctions
         if run := orders.countdown:
             after = run.expected_value[-1 - played]

@@ -45,7 +45,7 @@ def comparisons() -> Iterator[Comparison]:
             run([*COMMAND, "simulate", "--output", log, *size])
             rows = days * campaigns * auctions
             yield from compare(
-                f"`backtest --bidder {bidders}`, {rows:,} rows of {name}, {campaigns:,} campaign{'s' * (campaigns > 1)}",
+                f"`backtest --bidder {bidders}`, {rows:,} rows of {name}, campaigns: {campaigns:,}",
                 ["backtest", log, "--bidder", bidders, "--budget-fraction", "1/16"],
                 "Only reading it with Polars",
                 f"import polars; polars.read_{name}({log!r}{', try_parse_dates=True' * (name == 'csv')})",

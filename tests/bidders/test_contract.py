@@ -33,7 +33,7 @@ def situations(draw):
     kind, rng = draw(st.sampled_from(KINDS)), np.random.default_rng(draw(st.integers(0, 2**32)))
     episode = random_episode(rng, kind, whole_prices=draw(st.booleans()))
     terms = Terms(draw(st.sampled_from([0, 20, 500, 2000, 1e12])), draw(st.sampled_from([math.inf, 25])))
-    return kind, episode, Opening(terms, 8, rng.lognormal(-9, 1.5), draw(st.booleans()), episode.size), rng
+    return kind, episode, Opening.of(episode, terms, rng.lognormal(-9, 1.5), draw(st.booleans())), rng
 
 
 def play(name, kind, episode, opening, trace=True):

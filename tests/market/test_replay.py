@@ -66,7 +66,16 @@ def test_the_clock_does_not_tell_whether_a_slot_has_more_to_come():
     orders = Orders(1.0, after_auctions=2)
     _, ends_here = play(episode_of([1] * 4, [1] * 4, [0, 2, 4]), orders)
     _, goes_on = play(episode_of([1] * 4, [1] * 4, [0, 3, 4]), orders)
-    assert ends_here[1][0] == goes_on[1][0]
+    assert ends_here[1][0].clock == goes_on[1][0].clock == 0
+
+
+@pytest.mark.parametrize(("new_budget", "won"), [(8, [1, 1, 0, 1, 1, 1]), (1, [1, 1, 0, 0, 1, 0])])
+def test_a_budget_change_takes_effect_at_once_and_no_sooner(new_budget, won):
+    bidder = Scripted(lambda now: Orders(0.1, until=math.inf))
+    episode = episode_of([2, 2, 2, 2, 0, 2], [1] * 6, [0, 3, 6])
+    outcome = replay(bidder, episode, Opening(Terms(4), 2, 1.0), trace=True, budget_changes={1: new_budget})
+    assert [(now.clock, now.budget) for now, _ in bidder.asked] == [(0, 4), (1, new_budget)]
+    assert (outcome.won.tolist(), outcome.cost) == (won, max(new_budget, 4))
 
 
 @given(st.integers(0, 2**32), st.sampled_from(KINDS), st.floats(0, 1.2))

@@ -48,7 +48,7 @@ class Results:
     def summary(self, *by: str) -> pl.DataFrame:
         """A row for each bidder, and each value of the columns `by`: mean R / R*, and totals over the test episodes.
 
-        With no `by`, the best bidder comes first. Totals are averaged over the lambda errors, which replay the same episodes.
+        With no `by`, the best bidder comes first. Totals are averaged over the lambda errors.
         """
         totals = pl.col("value", "optimum", "cost", "budget", "auctions", "wins", "clicks")
         errors = pl.col("lambda_error").n_unique()

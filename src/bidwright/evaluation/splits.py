@@ -55,7 +55,7 @@ def split_after(log: AuctionLog, split: Split, seen: Collection[str]) -> Split:
     count = max((number for number, mark in enumerate(marks, start=1) if mark in seen), default=0)
     if count == len(split.test):
         raise DataError(
-            f"{place(log, split.campaign)}: the model was trained on the last episode, so none is left for a fair test. "
+            f"{place(log, split.campaign)}: the model trained on the last episode, so none is left for a fair test. "
             "Backtest on later episodes, or give --train-episodes to score it on some that it has seen."
         )
     return Split(split.campaign, [*split.training, *split.test[:count]], split.test[count:])

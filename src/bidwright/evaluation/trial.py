@@ -75,7 +75,7 @@ class Trial:
         for episode, optimum in zip(self.split.test, self._optima, strict=True):
             own = optimum.lambda_ or previous
             lambda_0 = previous if error is None else own * (1 + error)
-            opening = Opening(self.terms, episode.slots, lambda_0, forced=error is not None, size=episode.size)
+            opening = Opening.of(episode, self.terms, lambda_0, forced=error is not None)
             outcomes.append(replay(bidder, episode, opening, trace=self.trace))
             bidder.finish(episode)
             previous = own

@@ -1,5 +1,6 @@
 """The checked form of a log: campaigns, each a run of episodes, each a run of auctions in time order."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -47,6 +48,30 @@ class Episode:
     @property
     def slots(self) -> int:
         return len(self.slot_starts) - 1
+
+    @property
+    def whole_slots(self) -> bool:
+        """Whether the log tells only each auction's slot, and not when within it the auction came."""
+        return self.clock is None and self.size is None
+
+    def first_auction_from(self, clock: float) -> int:
+        """How many auctions come before a time, in slots."""
+        if clock >= len(self.slot_starts) - 1:
+            return len(self.price)
+        if clock == (slot := int(clock)):
+            return self.slot_starts.item(slot)
+        if self.clock is not None:
+            return int(self.clock.searchsorted(clock))
+        if self.size is not None:
+            return min(math.ceil(clock * self.size / self.slots), len(self))
+        return self.slot_starts.item(slot + 1)
+
+    def time_of(self, auction: int) -> float:
+        if self.clock is not None:
+            return self.clock.item(auction)
+        if self.size is not None:
+            return auction * self.slots / self.size
+        return float(self.slot_starts.searchsorted(auction, side="right") - 1)
 
 
 @dataclass(frozen=True)

@@ -41,14 +41,6 @@ def _screen(price: Floats, value: Floats, first: int, lambda_: float, cap: float
     return candidates
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
-def _total(value: Floats, start: int, stop: int) -> float:
-    total = 0.0
-    for i in range(np.uint64(start), np.uint64(stop)):
-        total += value[i]
-    return total
-
-
 @njit(cache=True, nogil=True, error_model="numpy")
 def play_auctions(
     price: Floats,
@@ -64,10 +56,10 @@ def play_auctions(
     spent: float,
     value_won: float,
     trace: tuple[Floats, NDArray[np.bool_]] | None,
-) -> tuple[int, float, float, int, int, float]:
+) -> tuple[int, float, float, int, int]:
     """Play auctions from `start` to `stop`, or until a win takes the spend to `pause_at_spend`.
 
-    Returns the next auction, the new `spent` and `value_won`, and this run's wins, clicks and offered value.
+    Returns the next auction, the new `spent` and `value_won`, and this run's wins and clicks.
 
     Most auctions are lost, and a vector screen drops those. The rest are settled one by one, in order, so every sum
     equals a plain loop's to the last bit, with or without a trace.
@@ -115,4 +107,4 @@ def play_auctions(
                 stop = np.int64(i) + 1
                 break
         first += BLOCK
-    return stop, spent, value_won, wins, clicks, _total(value, start, stop)
+    return stop, spent, value_won, wins, clicks

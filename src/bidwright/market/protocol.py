@@ -9,8 +9,9 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
+import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
@@ -41,19 +42,27 @@ class Opening(Struct, frozen=True):
     """Whether the bidder must start at lambda_0, even if it has a better guess."""
     size: int | None = None
     """How many auctions will come. Known only where episodes are cut by count."""
+    whole_slots: bool = False
+    """Whether the clock moves only from slot to slot, as in a log that has a `slot` column and no times."""
+
+    @classmethod
+    def of(cls, episode: Episode, terms: Terms, lambda_0: float, forced: bool = False) -> Self:
+        return cls(terms, episode.slots, lambda_0, forced, episode.size, episode.whole_slots)
 
 
 class Progress(Struct, frozen=True):
     """What is known within an episode: the clock, the budget, and totals from the episode's start."""
 
     clock: float
-    """Time in slots, from 0. It moves in whole slots where a log has only a `slot` column."""
+    """Time in slots, from 0."""
     budget: float
+    """It may change within the episode, and the bidder is asked again when it does."""
     spent: float = 0.0
     auctions: int = 0
     wins: int = 0
     value_won: float = 0.0
-    value_offered: float = 0.0
+    values: Floats = np.zeros(0)
+    """The values offered since the bidder was last asked, won or not."""
 
     @property
     def slot(self) -> int:

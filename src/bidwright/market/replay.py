@@ -1,12 +1,13 @@
 """The exact replay: one bidder against one logged episode."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bidwright.errors import BidderError
+from bidwright.errors import BidderError, SettingsError
 from bidwright.logs.auction_log import Episode, Floats
 from bidwright.market.kernel import play_auctions
 from bidwright.market.protocol import Bidder, Opening, Orders, Progress
@@ -26,9 +27,19 @@ class Outcome:
     won: NDArray[np.bool_] | None = None
 
 
-def replay(bidder: Bidder, episode: Episode, opening: Opening, *, trace: bool = False) -> Outcome:
-    """Play an episode to its last auction, asking the bidder whenever its orders run out."""
-    market = LoggedMarket(episode, opening.terms, trace=trace)
+def replay(
+    bidder: Bidder,
+    episode: Episode,
+    opening: Opening,
+    *,
+    trace: bool = False,
+    budget_changes: Mapping[float, float] | None = None,
+) -> Outcome:
+    """Play an episode to its last auction, asking the bidder whenever its orders run out.
+
+    `budget_changes` maps times on the clock to new budgets, of which the bidder learns only then.
+    """
+    market = LoggedMarket(episode, opening.terms, trace=trace, budget_changes=budget_changes)
     bidder.start(opening)
     while not market.closed:
         orders = bidder.decide(market.now)
@@ -41,12 +52,20 @@ def replay(bidder: Bidder, episode: Episode, opening: Opening, *, trace: bool = 
 class LoggedMarket:
     """An episode that plays one set of orders at a time. `now` is all that a bidder may see of it."""
 
-    def __init__(self, episode: Episode, terms: Terms, *, trace: bool = False) -> None:
+    def __init__(
+        self,
+        episode: Episode,
+        terms: Terms,
+        *,
+        trace: bool = False,
+        budget_changes: Mapping[float, float] | None = None,
+    ) -> None:
+        if not all(clock > 0 for clock in budget_changes or ()):
+            raise SettingsError(f"The budget changes at {list(budget_changes or ())}. Give times above 0.")
+        self._changes = sorted((clock, Terms(budget).budget) for clock, budget in (budget_changes or {}).items())
         self.now = Progress(clock=0.0, budget=float(terms.budget))
         self.closed = not len(episode)
         self._episode = episode
-        self._slot_starts: list[int] = episode.slot_starts.tolist()
-        self._slots = episode.slots
         self._max_bid = float(terms.max_bid)
         self._clicks = 0
         self._trace = (np.zeros(len(episode)), np.zeros(len(episode), np.bool_)) if trace else None
@@ -55,7 +74,9 @@ class LoggedMarket:
         """Run auctions until the first of the orders' limits."""
         now, episode = self.now, self._episode
         until = int(now.clock) + 1.0 if orders.until is None else orders.until
-        start = now.auctions
+        if self._changes:
+            until = min(until, self._changes[0][0])
+        start, budget = now.auctions, now.budget
         pause = math.inf if orders.after_auctions is None else start + orders.after_auctions
         countdown = None
         if (run := orders.countdown) is not None:
@@ -63,16 +84,16 @@ class LoggedMarket:
             pause = min(pause, start + len(run.expected_value))
         pause_at_spend = now.spent + orders.after_spend
 
-        stop, spent, value_won, wins, clicks, offered = play_auctions(
+        stop, spent, value_won, wins, clicks = play_auctions(
             episode.price,
             episode.value,
             episode.click,
             start,
-            int(min(max(self._first_auction_from(until), start), pause)),
+            int(min(max(episode.first_auction_from(until), start), pause)),
             float(orders.lambda_),
             countdown,
             self._max_bid,
-            now.budget,
+            budget,
             pause_at_spend,
             now.spent,
             now.value_won,
@@ -81,34 +102,16 @@ class LoggedMarket:
 
         # Whether the slot had more auctions to come must not show in the clock, for that would be a peek.
         paused = stop >= pause or (wins > 0 and spent >= pause_at_spend)
-        clock = max(self._time_of(stop - 1), now.clock) if paused else until
-        self.now = Progress(clock, now.budget, spent, stop, now.wins + wins, value_won, now.value_offered + offered)
+        clock = max(episode.time_of(stop - 1), now.clock) if paused else until
+        if self._changes and clock >= self._changes[0][0]:
+            budget = float(self._changes.pop(0)[1])
+        self.now = Progress(clock, budget, spent, stop, now.wins + wins, value_won, episode.value[start:stop])
         self._clicks += clicks
-        self.closed = stop == self._slot_starts[-1]
+        self.closed = stop == len(episode.price)
 
     def outcome(self) -> Outcome:
         bids, won = self._trace or (None, None)
         return Outcome(self.now.wins, self._clicks, self.now.spent, self.now.value_won, bids, won)
-
-    def _first_auction_from(self, clock: float) -> int:
-        if clock >= self._slots:
-            return self._slot_starts[-1]
-        slot, episode = int(clock), self._episode
-        if clock == slot:
-            return self._slot_starts[slot]
-        if episode.clock is not None:
-            return int(episode.clock.searchsorted(clock))
-        if episode.size is not None:
-            return min(math.ceil(clock * episode.size / self._slots), self._slot_starts[-1])
-        return self._slot_starts[slot + 1]
-
-    def _time_of(self, auction: int) -> float:
-        episode = self._episode
-        if episode.clock is not None:
-            return float(episode.clock[auction])
-        if episode.size is not None:
-            return auction * self._slots / episode.size
-        return float(episode.slot_starts.searchsorted(auction, side="right") - 1)
 
 
 def _fault(orders: Orders, now: Progress) -> str | None:

@@ -68,7 +68,7 @@ def play_round(
     step_luck: Array,
     settings: DRLBSettings,
 ) -> tuple[dqn.Agent, Network, tuple[Array, Array, Array]]:
-    """Play episodes with a DQN update at each slot. Gives the learners, and the episodes' states, actions and scores."""
+    """Play episodes with a DQN update at each slot. Gives the learners, and the runs' states, actions and scores."""
     Carry = tuple[dqn.Agent, Runs, Array]
 
     def step(carry: Carry, inputs: tuple[Array, Array]) -> tuple[Carry, tuple[Array, Array]]:
