@@ -4,10 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from bidwright.bidders.auto import Auto as Auto
     from bidwright.bidders.bslb import BSLB as BSLB
     from bidwright.bidders.drlb import DRLB as DRLB
     from bidwright.bidders.drlb import DRLBSettings as DRLBSettings
     from bidwright.bidders.flb import FLB as FLB
+    from bidwright.bidders.lp import LP as LP
+    from bidwright.bidders.pid import PID as PID
     from bidwright.bidders.rlb import RLB as RLB
     from bidwright.errors import BidwrightError as BidwrightError
     from bidwright.evaluation.backtesting import backtest as backtest
@@ -21,14 +24,19 @@ if TYPE_CHECKING:
     from bidwright.market.protocol import Orders as Orders
     from bidwright.market.protocol import Progress as Progress
     from bidwright.market.protocol import Training as Training
+    from bidwright.market.replay import replay as replay
     from bidwright.market.synthetic import simulate as simulate
+    from bidwright.market.terms import Terms as Terms
 
 # Each name is imported on first use, so that `--help` doesn't wait for Polars and Numba.
 _HOMES = {
+    "Auto": "bidders.auto",
     "BSLB": "bidders.bslb",
     "DRLB": "bidders.drlb",
     "DRLBSettings": "bidders.drlb",
     "FLB": "bidders.flb",
+    "LP": "bidders.lp",
+    "PID": "bidders.pid",
     "RLB": "bidders.rlb",
     "BidwrightError": "errors",
     "backtest": "evaluation.backtesting",
@@ -42,7 +50,9 @@ _HOMES = {
     "Orders": "market.protocol",
     "Progress": "market.protocol",
     "Training": "market.protocol",
+    "replay": "market.replay",
     "simulate": "market.synthetic",
+    "Terms": "market.terms",
 }
 __all__ = list(_HOMES)
 

@@ -102,7 +102,7 @@ class Counting(bidwright.Bidder):
     def fit(self, training):
         self.seen = len(training.episodes)
 
-    def finish(self, episode):
+    def finish(self, episode, terms):
         self.seen += 1
 
     def decide(self, now):
@@ -158,3 +158,19 @@ def test_bad_options_name_the_cause(options, error, message):
 def test_a_log_that_is_already_cut_refuses_another_cut():
     with pytest.raises(SettingsError, match="Pass episode_size to read_log"):
         bidwright.backtest(bidwright.read_log(THREE_DAYS), "flb", budget=10, episode_size=2)
+
+
+@pytest.mark.parametrize(("first", "options"), [(1, {}), (3, {"train_episodes": 3})])
+def test_rolling_equals_one_backtest_for_each_episode(first, options):
+    table = random_table()
+    rolled = bidwright.backtest(table, "lp", budget_fraction=0.1, rolling=True, **options).rows
+    one_by_one = [
+        bidwright.backtest(table[: 200 * (count + 1)], "lp", budget_fraction=0.1, train_episodes=count).rows[0]
+        for count in range(first, 5)
+    ]
+    assert rolled == one_by_one
+
+
+def test_the_default_bidder_is_auto():
+    assert {row.bidder for row in bidwright.backtest(THREE_DAYS, budget=10).rows} == {"auto"}
+    assert bidwright.train(THREE_DAYS, budget=10).name == "auto"

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import bidwright
-from bidwright.errors import DataError, ModelError
+from bidwright.errors import DataError, ModelError, SettingsError
 from tests.markets import random_table
 
 TABLE = random_table(episodes=10)
@@ -67,3 +67,13 @@ def test_a_users_bidder_is_saved_as_data_and_needs_its_class_to_open(tmp_path):
         bidwright.load(tmp_path / "model", bidwright.FLB())
     model = bidwright.load(tmp_path / "model", MeanRatio())
     assert bidwright.backtest(TABLE, model=model) == bidwright.backtest(TABLE, MeanRatio(), budget=900)
+
+
+def test_a_model_catches_up_on_the_episodes_between_its_training_and_the_test():
+    model = bidwright.train(TABLE, "auto", budget=900, train_episodes=2)
+    assert bidwright.backtest(TABLE, model=model) == bidwright.backtest(TABLE, "auto", budget=900)
+
+
+def test_a_model_cannot_roll():
+    with pytest.raises(SettingsError, match="can't test a --model"):
+        bidwright.backtest(TABLE, model=bidwright.train(TABLE, "flb", budget=900), rolling=True)

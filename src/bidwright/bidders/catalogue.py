@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 
+from bidwright.bidders.auto import Auto
 from bidwright.bidders.bslb import BSLB
 from bidwright.bidders.drlb import DRLB, DRLBSettings
 from bidwright.bidders.flb import FLB
+from bidwright.bidders.lp import LP
+from bidwright.bidders.pid import PID
 from bidwright.bidders.rlb import RLB
 from bidwright.errors import SettingsError
 from bidwright.market.protocol import Bidder
+
+DEFAULT_BIDDER = "auto"
 
 BidderChoice = str | Bidder | Sequence[str | Bidder]
 """A bidder, a name, names between commas, or a list of these."""
@@ -20,7 +25,7 @@ def built_in_bidders() -> dict[str, Bidder]:
         for reward_net in (True, False)
         for adaptive_epsilon in (True, False)
     ]
-    return {bidder.name: bidder for bidder in (FLB(), BSLB(), RLB(), *ablations)}
+    return {bidder.name: bidder for bidder in (Auto(), FLB(), BSLB(), RLB(), PID(), LP(), *ablations)}
 
 
 def choose_bidders(choice: BidderChoice) -> list[Bidder]:

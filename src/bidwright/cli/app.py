@@ -41,7 +41,9 @@ def _root(
 @app.command()
 def backtest(
     logs: options.Logs,
-    bidder: Annotated[str | None, Option(help="Names between commas. By default flb,bslb,rlb,drlb.")] = None,
+    bidder: Annotated[
+        str | None, Option(help="Names between commas: auto (the default), drlb, rlb, pid, lp, bslb, flb.")
+    ] = None,
     model: Annotated[Path | None, Option(help="A file from `train`. Its options stand where none are given.")] = None,
     budget: options.Budget = None,
     budget_fraction: options.BudgetFraction = None,
@@ -52,6 +54,12 @@ def backtest(
         Option(help="A log to train on, once for each file. All of LOG is tested.", rich_help_panel=options.EPISODES),
     ] = None,
     train_episodes: options.TrainEpisodes = None,
+    rolling: Annotated[
+        bool,
+        Option(
+            "--rolling", help="Test each episode in turn, trained on all before it.", rich_help_panel=options.EPISODES
+        ),
+    ] = False,
     episode_size: options.EpisodeSize = None,
     slots: options.Slots = None,
     timezone: options.Timezone = None,
@@ -79,6 +87,7 @@ def backtest(
         price_unit=price_unit,
         train=train or None,
         train_episodes=options.episode_count(train_episodes),
+        rolling=rolling,
         lambda_error=options.numbers(lambda_error, "--lambda-error"),
         score=score,
         seed=seed,
@@ -100,7 +109,7 @@ def backtest(
 def train(
     logs: options.Logs,
     output: Annotated[Path, Option(help="The model file to write.")],
-    bidder: Annotated[str, Option(help="The bidder to train.")] = "drlb",
+    bidder: Annotated[str, Option(help="The bidder to train.")] = "auto",
     budget: options.Budget = None,
     budget_fraction: options.BudgetFraction = None,
     max_bid: options.MaxBid = None,
@@ -159,5 +168,7 @@ def demo(seed: options.Seed = 0) -> None:
 
     log = bidwright.simulate(seed=seed)
     echo(f"{len(log):,} simulated auctions, with a daily budget of 1/16 of what they all cost.\n")
-    print_results(bidwright.backtest(log, "flb,bslb,rlb,drlb", budget_fraction="1/16", price_unit="cpm", seed=seed))
+    print_results(
+        bidwright.backtest(log, "auto,drlb,rlb,pid,lp,bslb,flb", budget_fraction="1/16", price_unit="cpm", seed=seed)
+    )
     echo("Next, on a log of your own: bidwright backtest LOG --budget-fraction 1/16")

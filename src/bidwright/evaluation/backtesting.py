@@ -6,29 +6,21 @@ from itertools import chain
 from numbers import Real
 from typing import Unpack, get_args
 
-from bidwright.bidders.catalogue import BidderChoice, choose_bidders
+from bidwright.bidders.catalogue import DEFAULT_BIDDER, BidderChoice, choose_bidders
 from bidwright.errors import SettingsError
-from bidwright.evaluation.budgeting import Budgeting, PriceUnit, mean_cost, parse_fraction
-from bidwright.evaluation.model import History, Model, load
+from bidwright.evaluation.budgeting import Budgeting, PriceUnit, parse_fraction
+from bidwright.evaluation.model import Model, load
+from bidwright.evaluation.planning import Planner
 from bidwright.evaluation.results import Results, Score
 from bidwright.evaluation.sources import LogOrSource, ReadOptions, open_log
-from bidwright.evaluation.splits import (
-    TrainEpisodes,
-    fingerprints,
-    place,
-    split_across_logs,
-    split_after,
-    split_campaign,
-    too_few_episodes,
-)
+from bidwright.evaluation.splits import TrainEpisodes
 from bidwright.evaluation.trace import write_trace
-from bidwright.evaluation.training import check_seed, fitted, require_training
-from bidwright.evaluation.trial import Play, Trial
+from bidwright.evaluation.training import check_seed
+from bidwright.evaluation.trial import Play
 from bidwright.files.atomic import StrPath, check_output
-from bidwright.market.protocol import Bidder, Training
+from bidwright.market.protocol import Bidder
 from bidwright.progress import progress_bar
 
-DEFAULT_BIDDERS = "flb,bslb,rlb,drlb"
 LARGEST_LAMBDA_ERROR = 1e6
 
 
@@ -43,6 +35,7 @@ def backtest(
     price_unit: PriceUnit | None = None,
     train: LogOrSource | None = None,
     train_episodes: TrainEpisodes = None,
+    rolling: bool = False,
     lambda_error: float | Iterable[float] | None = None,
     score: Score = "value",
     seed: int = 0,
@@ -53,7 +46,7 @@ def backtest(
 
     Args:
         log: What `read_log` gave, or what it takes. In the second case its options may follow as keywords.
-        bidder: Names or `Bidder` objects, each of which is copied and trained for each campaign.
+        bidder: Names or `Bidder` objects, each of which is copied and trained for each campaign. By default `auto`.
         model: A trained model or its file. Its options stand wherever none are given here.
         budget: What each campaign may spend in an episode.
         budget_fraction: The budget as a share, such as "1/16", of what every auction of a training episode costs.
@@ -61,6 +54,7 @@ def backtest(
         price_unit: "cpm" if prices are per thousand impressions.
         train: A log to train on. All of `log` is then tested.
         train_episodes: How many of each campaign's first episodes train. By default 70%.
+        rolling: Test each episode in turn, trained on all before it. By default from the second.
         lambda_error: Start each test episode at its own lambda* x (1 + error), once for each error.
         score: What ranks the bidders: "value", as R / R*, or real "clicks".
         seed: Makes training repeatable.
@@ -68,7 +62,7 @@ def backtest(
     """
     model_file = [model] if isinstance(model, str | os.PathLike) else []
     saved = model if model is None or isinstance(model, Model) else load(model)
-    bidders = [] if saved and bidder is None else choose_bidders(DEFAULT_BIDDERS if bidder is None else bidder)
+    bidders = [] if saved and bidder is None else choose_bidders(DEFAULT_BIDDER if bidder is None else bidder)
     names = _distinct_names(bidders, saved)
     errors = _lambda_errors(lambda_error)
     check_seed(seed)
@@ -79,6 +73,10 @@ def backtest(
         budgeting = Budgeting(budget, fraction, max_bid, price_unit or "impression")
     if train is not None and train_episodes is not None:
         raise SettingsError("--train and --train-episodes both say what to train on. Give one of them.")
+    if rolling and saved:
+        raise SettingsError(
+            "--rolling trains anew for each episode, so it can't test a --model. Give --bidder instead."
+        )
 
     log = open_log(log, reading, saved.cut if saved else None)
     training_log = None if train is None else open_log(train, reading, saved.cut if saved else None)
@@ -88,39 +86,19 @@ def backtest(
         raise SettingsError(f"{log.name} has no `click` column to rank by. Add one, or drop --score clicks.")
     if trace is not None:
         check_output(trace, [*log.files, *(training_log.files if training_log else ()), *model_file])
-    # Every campaign is checked before the first one trains, so that a mistake costs no waiting.
-    trials, notes = [], []
-    for campaign in log.campaigns:
-        if training_log is None:
-            split = split_campaign(log, campaign, train_episodes)
-        else:
-            split = split_across_logs(training_log, log, campaign)
-        history = saved.histories[saved.campaign_for(log, campaign)] if saved else History([], None, None)
-        seen = {*history.fingerprints, *fingerprints(split.training if training_log else ())}
-        if train is None and train_episodes is None:
-            split = split_after(log, split, seen)
-        elif seen and (repeats := len(seen.intersection(fingerprints(split.test)))):
-            notes.append(f"{place(log, campaign)}: {repeats} test episodes were trained on, so scores may flatter.")
-        if not split.test:
-            raise too_few_episodes(log, campaign, "none is left to test on", "Train on fewer")
-        for untrained in bidders:
-            if untrained.needs_training or (errors == [None] and history.last_lambda is None):
-                require_training(log, split, untrained.name)
-        terms = budgeting.terms(mean_cost(split.training) if split.training else history.mean_cost)
-        trials.append(Trial(split, terms, budgeting, errors, trace is not None, history.last_lambda))
 
+    planner = Planner(log, training_log, train_episodes, rolling, budgeting, errors, bidders, saved)
+    trials = list(planner.trials())
     plays: dict[str, list[Play]] = {name: [] for name in names}
     with progress_bar("Backtest", len(trials) * len(names)) as advance:
         for trial in trials:
-            training = Training(trial.split.training, trial.terms, log.cut.slots, seed)
-            restored = [saved.bidders[saved.campaign_for(log, trial.split.campaign)]] if saved else []
-            for trained in chain(restored, (fitted(untrained, training) for untrained in bidders)):
-                plays[trained.name].extend(trial.plays(trained))
+            for trained in trial.contestants(bidders, seed):
+                plays[trained.name].extend(trial.plays(trained, trace=trace is not None))
                 advance()
     in_order = list(chain.from_iterable(plays.values()))
     if trace is not None:
         write_trace(trace, in_order, log)
-    return Results([play.row for play in in_order], notes, score)
+    return Results([play.row for play in in_order], planner.notes, score)
 
 
 def _distinct_names(bidders: Sequence[Bidder], saved: Model | None) -> list[str]:

@@ -62,7 +62,7 @@ class Budgeting:
 
 
 def mean_cost(episodes: Sequence[Episode]) -> float | None:
-    return sum(float(episode.price.sum()) for episode in episodes) / len(episodes) if episodes else None
+    return sum(episode.total_cost for episode in episodes) / len(episodes) if episodes else None
 
 
 def parse_fraction(fraction: float | str | None) -> float | None:

@@ -1,5 +1,6 @@
 """What a backtest found."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -9,6 +10,7 @@ import msgspec
 import polars as pl
 
 Score = Literal["value", "clicks"]
+FEWEST_FOR_INTERVAL = 5
 
 
 class Row(msgspec.Struct, frozen=True):
@@ -44,6 +46,24 @@ class Results:
         """The bidder's mean R / R*, over the test episodes where R* is above 0."""
         ratios = [row.ratio for row in self.rows if row.bidder == bidder and row.ratio is not None]
         return fmean(ratios) if ratios else None
+
+    def interval(self, bidder: str) -> tuple[float, float] | None:
+        """A 95% interval for the bidder's score, or None with fewer than five test episodes.
+
+        Rows of the same episode move together, across lambda errors and campaigns, so each episode counts as one draw.
+        """
+        by_episode: dict[int | str, list[float]] = {}
+        for row in self.rows:
+            if row.bidder == bidder and row.ratio is not None:
+                by_episode.setdefault(row.episode, []).append(row.ratio)
+        if (draws := len(by_episode)) < FEWEST_FOR_INTERVAL or (mean := self.score(bidder)) is None:
+            return None
+        from scipy.special import stdtrit  # slow to import, and most backtests have too few episodes to need it
+
+        squares = sum((sum(ratios) - mean * len(ratios)) ** 2 for ratios in by_episode.values())
+        error = math.sqrt(squares * draws / (draws - 1)) / sum(map(len, by_episode.values()))
+        margin = float(stdtrit(draws - 1, 0.975)) * error
+        return max(mean - margin, 0.0), min(mean + margin, 1.0)
 
     def summary(self, *by: str) -> pl.DataFrame:
         """A row for each bidder, and each value of the columns `by`: mean R / R*, and totals over the test episodes.

@@ -18,6 +18,10 @@ class Split:
     training: Sequence[Episode]
     test: Sequence[Episode]
 
+    def advanced(self, count: int, tested: int | None = None) -> "Split":
+        """With so many test episodes moved to training, and at most `tested` left."""
+        return Split(self.campaign, [*self.training, *self.test[:count]], self.test[count:][:tested])
+
 
 def split_campaign(log: AuctionLog, campaign: str, train_episodes: TrainEpisodes) -> Split:
     """The campaign's first episodes train, and the rest test."""
@@ -49,16 +53,10 @@ def split_across_logs(training_log: AuctionLog, log: AuctionLog, campaign: str) 
     return Split(campaign, training_log.campaigns[twin], log.campaigns[campaign])
 
 
-def split_after(log: AuctionLog, split: Split, seen: Collection[str]) -> Split:
-    """The split moved past the last episode that a model was trained on, known by its fingerprint."""
-    marks = fingerprints(split.test) if seen else []
-    count = max((number for number, mark in enumerate(marks, start=1) if mark in seen), default=0)
-    if count == len(split.test):
-        raise DataError(
-            f"{place(log, split.campaign)}: the model trained on the last episode, so none is left for a fair test. "
-            "Backtest on later episodes, or give --train-episodes to score it on some that it has seen."
-        )
-    return Split(split.campaign, [*split.training, *split.test[:count]], split.test[count:])
+def episodes_since(episodes: Sequence[Episode], seen: Collection[str]) -> Sequence[Episode]:
+    """Those after the last one whose fingerprint has been seen."""
+    marks = enumerate(fingerprints(episodes), start=1)
+    return episodes[max((number for number, mark in marks if mark in seen), default=0) :]
 
 
 def same_campaign(campaign: str, others: Collection[str]) -> str | None:
@@ -71,6 +69,12 @@ def same_campaign(campaign: str, others: Collection[str]) -> str | None:
 
 def place(log: AuctionLog, campaign: str) -> str:
     return log.name if campaign == DEFAULT_CAMPAIGN else f"{log.name}, campaign {campaign!r}"
+
+
+def require_training(log: AuctionLog, split: Split, needed_by: str) -> None:
+    if not split.training:
+        need = f"none of them trains, while {needed_by} needs one"
+        raise too_few_episodes(log, split.campaign, need, "Set --train-episodes to 1 or more")
 
 
 def too_few_episodes(log: AuctionLog, campaign: str, need: str, mend: str) -> DataError:

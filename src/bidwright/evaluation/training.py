@@ -4,13 +4,12 @@ import copy
 from numbers import Integral
 from typing import Unpack
 
-from bidwright.bidders.catalogue import BidderChoice, choose_bidders
+from bidwright.bidders.catalogue import DEFAULT_BIDDER, BidderChoice, choose_bidders
 from bidwright.errors import SettingsError
 from bidwright.evaluation.budgeting import Budgeting, PriceUnit, mean_cost, parse_fraction
 from bidwright.evaluation.model import History, Model
 from bidwright.evaluation.sources import LogOrSource, ReadOptions, open_log
-from bidwright.evaluation.splits import Split, TrainEpisodes, fingerprints, split_campaign, too_few_episodes
-from bidwright.logs.auction_log import AuctionLog
+from bidwright.evaluation.splits import TrainEpisodes, fingerprints, require_training, split_campaign
 from bidwright.market.optimum import latest_lambda
 from bidwright.market.protocol import Bidder, Training
 from bidwright.progress import progress_bar
@@ -18,7 +17,7 @@ from bidwright.progress import progress_bar
 
 def train(
     log: LogOrSource,
-    bidder: BidderChoice = "drlb",
+    bidder: BidderChoice = DEFAULT_BIDDER,
     *,
     budget: float | None = None,
     budget_fraction: float | str | None = None,
@@ -61,12 +60,6 @@ def fitted(untrained: Bidder, training: Training) -> Bidder:
     bidder = copy.deepcopy(untrained)
     bidder.fit(training)
     return bidder
-
-
-def require_training(log: AuctionLog, split: Split, needed_by: str) -> None:
-    if not split.training:
-        need = f"none of them trains, while {needed_by} needs one"
-        raise too_few_episodes(log, split.campaign, need, "Set --train-episodes to 1 or more")
 
 
 def check_seed(seed: object) -> None:

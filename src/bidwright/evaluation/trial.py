@@ -7,11 +7,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from bidwright.evaluation.budgeting import Budgeting
+from bidwright.evaluation.model import History
 from bidwright.evaluation.results import Row
-from bidwright.evaluation.splits import Split
+from bidwright.evaluation.splits import Split, episodes_since
+from bidwright.evaluation.training import fitted
 from bidwright.logs.auction_log import Episode
 from bidwright.market.optimum import Optimum, hindsight_optimum, latest_lambda
-from bidwright.market.protocol import Bidder, Opening
+from bidwright.market.protocol import Bidder, Opening, Training
 from bidwright.market.replay import Outcome, replay
 from bidwright.market.terms import Terms
 
@@ -32,9 +34,10 @@ class Trial:
     budgeting: Budgeting
     lambda_errors: Sequence[float | None]
     """None stands for the usual start, from the previous episode's lambda*."""
-    trace: bool = False
-    remembered_lambda: float | None = None
-    """A model's last lambda*, for a log that has no earlier episode."""
+    saved: Bidder | None
+    """A model's bidder for this campaign."""
+    history: History
+    """What the model remembers of the campaign."""
 
     @cached_property
     def _optima(self) -> list[Optimum]:
@@ -42,14 +45,24 @@ class Trial:
 
     @cached_property
     def _first_lambda(self) -> float:
-        return latest_lambda(self.split.training, self.terms) or self.remembered_lambda or LAMBDA_WITHOUT_HISTORY
+        return latest_lambda(self.split.training, self.terms) or self.history.last_lambda or LAMBDA_WITHOUT_HISTORY
 
-    def plays(self, bidder: Bidder) -> Iterator[Play]:
+    def contestants(self, untrained: Sequence[Bidder], seed: int) -> Iterator[Bidder]:
+        """The model's bidder, told of the episodes that came after its training; then the others, trained here."""
+        if self.saved:
+            saved = copy.deepcopy(self.saved)
+            for episode in episodes_since(self.split.training, set(self.history.fingerprints)):
+                saved.finish(episode, self.terms)
+            yield saved
+        for bidder in untrained:
+            yield fitted(bidder, Training(self.split.training, self.terms, self.split.test[0].slots, seed))
+
+    def plays(self, bidder: Bidder, trace: bool) -> Iterator[Play]:
         """The bidder's results, by test episode and then by lambda error."""
         if bidder.has_lambda:
-            runs = [self._run(bidder, error) for error in self.lambda_errors]
+            runs = [self._run(bidder, error, trace) for error in self.lambda_errors]
         else:
-            runs = [self._run(bidder, None)] * len(self.lambda_errors)
+            runs = [self._run(bidder, None, trace)] * len(self.lambda_errors)
         money = self.budgeting.money
         for episode, optimum, *outcomes in zip(self.split.test, self._optima, *runs, strict=True):
             for error, outcome in zip(self.lambda_errors, outcomes, strict=True):
@@ -69,14 +82,15 @@ class Trial:
                 )
                 yield Play(row, episode, outcome)
 
-    def _run(self, trained: Bidder, error: float | None) -> list[Outcome]:
+    def _run(self, trained: Bidder, error: float | None, trace: bool) -> list[Outcome]:
         # A bidder may learn from each episode that it finishes, so every run needs a copy that has seen none.
         bidder, previous, outcomes = copy.deepcopy(trained), self._first_lambda, []
-        for episode, optimum in zip(self.split.test, self._optima, strict=True):
+        for number, (episode, optimum) in enumerate(zip(self.split.test, self._optima, strict=True)):
+            if number:
+                bidder.finish(self.split.test[number - 1], self.terms)
             own = optimum.lambda_ or previous
             lambda_0 = previous if error is None else own * (1 + error)
             opening = Opening.of(episode, self.terms, lambda_0, forced=error is not None)
-            outcomes.append(replay(bidder, episode, opening, trace=self.trace))
-            bidder.finish(episode)
+            outcomes.append(replay(bidder, episode, opening, trace=trace))
             previous = own
         return outcomes

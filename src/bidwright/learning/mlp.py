@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = Any
 """A NumPy or JAX array."""
 
-Network: TypeAlias = list[tuple[Array, Array]]
+Network: TypeAlias = Sequence[tuple[Array, Array]]
 """Each layer's weights and biases."""
 
 
@@ -26,11 +26,11 @@ def initial_network(sizes: Sequence[int], rng: np.random.Generator) -> Network:
 def forward(network: Network, inputs: Array) -> Array:
     """ReLU layers, then a linear one."""
     xp = inputs.__array_namespace__()
-    for weights, biases in network[:-1]:
+    for depth, (weights, biases) in enumerate(network):
+        if depth:
+            inputs = xp.where(inputs > 0, inputs, xp.float32(0))  # `maximum` would put a division in the gradient
         inputs = inputs @ weights + biases
-        inputs = xp.where(inputs > 0, inputs, 0)  # the gradient of maximum costs a division, to share out ties
-    weights, biases = network[-1]
-    return inputs @ weights + biases
+    return inputs
 
 
 def network_to_arrays(network: Network) -> dict[str, NDArray[np.float32]]:

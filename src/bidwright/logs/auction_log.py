@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,6 +49,10 @@ class Episode:
     @property
     def slots(self) -> int:
         return len(self.slot_starts) - 1
+
+    @cached_property
+    def total_cost(self) -> float:
+        return float(self.price.sum())
 
     @property
     def whole_slots(self) -> bool:

@@ -13,10 +13,14 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from bidwright.errors import SettingsError
 from bidwright.learning.mlp import Array
 from bidwright.logs.auction_log import Episode, Floats
+from bidwright.market.optimum import hindsight_optimum
+from bidwright.market.protocol import Training
 
 COST, VALUE, WINS = range(3)
+MOST_SLOTS = 2880  # a day of half minutes
 GRID_POINTS = 385
 GRID_STEP = 1 / 32  # in log lambda, so the grid reaches a factor of 400 to either side of its centre
 
@@ -46,6 +50,33 @@ class ResponseCurves(NamedTuple):
         cost = totals[..., COST]
         too_dear = cost > budget_left
         return totals * xp.where(too_dear, budget_left / xp.where(too_dear, cost, 1), 1)[..., None]
+
+
+class SolvedCurves(NamedTuple):
+    curves: ResponseCurves
+    optima: Floats
+    """Each episode's R*."""
+    log_lambdas: Floats
+    """Each episode's log lambda*."""
+
+
+def episodes_that_fit(slots: int) -> int:
+    """How many of the latest episodes get curves, so that memory stays bounded however long the log is."""
+    if slots > MOST_SLOTS:
+        raise SettingsError(f"drlb, lp and pid take up to {MOST_SLOTS:,} slots, not {slots:,}. Lower --slots.")
+    return max(64 * 96 // slots, 7)
+
+
+def recent_curves(training: Training, most: int | None = None) -> SolvedCurves | None:
+    """Curves around the latest training episodes' lambda*. None where no lambda is better than another."""
+    room = episodes_that_fit(training.slots)
+    solved = [(episode, hindsight_optimum(episode, training.terms)) for episode in training.episodes[-(most or room) :]]
+    useful = [(episode, best.value, math.log(best.lambda_)) for episode, best in solved if best.lambda_]
+    if not useful or not training.terms.budget:
+        return None
+    episodes, optima, log_lambdas = zip(*useful, strict=True)
+    curves = tabulate(episodes, math.exp(np.median(log_lambdas)), training.terms.max_bid)
+    return SolvedCurves(curves, np.array(optima), np.array(log_lambdas))
 
 
 def tabulate(episodes: Sequence[Episode], centre: float, max_bid: float = math.inf) -> ResponseCurves:

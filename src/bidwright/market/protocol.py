@@ -100,8 +100,8 @@ class Orders(Struct, frozen=True):
 class Bidder(ABC):
     """Steers one campaign's bids. Subclasses must write `decide`; the other methods are there when needed.
 
-    A driver calls `fit` or `restore` once. Then, for each episode, it calls `start`, `decide` as often as the orders
-    say, and `finish`.
+    A driver calls `fit` or `restore` once. Then, for each episode, it calls `start`, and `decide` as often as the orders
+    say. Before the next episode it calls `finish`.
     """
 
     has_lambda: ClassVar[bool] = True
@@ -109,6 +109,9 @@ class Bidder(ABC):
 
     needs_training: ClassVar[bool] = False
     """Whether `fit` must have at least one episode."""
+
+    starts_cold: ClassVar[bool] = False
+    """Whether it can bid with no earlier episode to take lambda_0 from."""
 
     opening: Opening
 
@@ -128,7 +131,7 @@ class Bidder(ABC):
     def decide(self, now: Progress) -> Orders:
         """Say how to bid from now on."""
 
-    def finish(self, episode: Episode) -> None:  # noqa: B027
+    def finish(self, episode: Episode, terms: Terms) -> None:  # noqa: B027
         """Learn from an episode that is over. All of it may be known by then."""
 
     def learned(self) -> Arrays:

@@ -12,8 +12,12 @@ EVEN_SHARE = 0.1
 
 def expected_traffic(episodes: Sequence[Episode]) -> Floats:
     """The auctions to expect in each slot."""
-    mean: Floats = np.mean([np.diff(episode.slot_starts) for episode in episodes], axis=0)
-    return (1 - EVEN_SHARE) * mean + EVEN_SHARE * float(mean.mean())
+    return with_even_share(np.mean([np.diff(episode.slot_starts) for episode in episodes], axis=0))
+
+
+def with_even_share(by_slot: Floats) -> Floats:
+    blend: Floats = (1 - EVEN_SHARE) * by_slot + EVEN_SHARE * by_slot.mean(axis=0)
+    return blend
 
 
 def still_to_come(per_slot: Floats, clock: float) -> float:

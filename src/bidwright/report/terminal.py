@@ -18,7 +18,7 @@ def print_results(results: Results) -> None:
     """The bidders, best first; then their scores by campaign and by lambda error, where there are several."""
     summary = results.summary()
     episodes = len({(row.campaign, row.episode) for row in results.rows})
-    _print(_totals(summary, f"Mean R / R* and totals over {episodes:,} test episode{'s' * (episodes != 1)}"))
+    _print(_totals(results, summary, f"Mean R / R* and totals over {episodes:,} test episode{'s' * (episodes != 1)}"))
 
     bidders = summary["bidder"].to_list()
     by_campaign = results.summary("campaign").pivot("bidder", index="campaign", values="ratio")
@@ -39,12 +39,15 @@ def print_results(results: Results) -> None:
         _print(table)
 
 
-def _totals(summary: pl.DataFrame, title: str) -> Table:
-    table = _table(title, ["Bidder", "R / R*", "Value", "Spend", "Of budget", "Wins", "Clicks"])
+def _totals(results: Results, summary: pl.DataFrame, title: str) -> Table:
+    intervals = {bidder: results.interval(bidder) for bidder in summary["bidder"]}
+    interval_header = ["95% interval"] if any(intervals.values()) else []
+    table = _table(title, ["Bidder", "R / R*", *interval_header, "Value", "Spend", "Of budget", "Wins", "Clicks"])
     for row in summary.iter_rows(named=True):
         table.add_row(
             _plain(row["bidder"]),
             _ratio(row["ratio"]),
+            *(["{:.3f} to {:.3f}".format(*interval)] if (interval := intervals[row["bidder"]]) else []),
             _amount(row["value"]),
             _amount(row["cost"]),
             f"{row['cost'] / row['budget']:.1%}" if row["budget"] else "-",

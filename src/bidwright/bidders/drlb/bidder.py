@@ -6,11 +6,8 @@ import numpy as np
 
 from bidwright.bidders.drlb.policy import BETAS, STATE_SIZE, LastSlot, Typical, state
 from bidwright.bidders.drlb.settings import DRLBSettings
-from bidwright.errors import SettingsError
 from bidwright.learning.mlp import forward, network_from_arrays, network_to_arrays
 from bidwright.market.protocol import Arrays, Bidder, Opening, Orders, Progress, Training
-
-MOST_SLOTS = 2880  # a day of half minutes
 
 
 @dataclass
@@ -32,8 +29,6 @@ class DRLB(Bidder):
         from bidwright.bidders.drlb.environment import build_environment
         from bidwright.bidders.drlb.training import train
 
-        if training.slots > MOST_SLOTS:
-            raise SettingsError(f"DRLB takes up to {MOST_SLOTS:,} slots, not {training.slots:,}. Lower --slots.")
         if (built := build_environment(training)) is None:
             hold_lambda = np.zeros((STATE_SIZE, len(BETAS)), np.float32), (BETAS == 0).astype(np.float32)
             self._network, self._typical = [hold_lambda], Typical(1.0, 1.0, 1.0)

@@ -1,6 +1,5 @@
 """The episodes that DRLB practises on: the training days' response curves, played many at a time in JAX."""
 
-import math
 from typing import NamedTuple
 
 import jax
@@ -9,12 +8,10 @@ import numpy as np
 
 from bidwright.bidders.drlb.policy import BETAS, LastSlot, Typical, state
 from bidwright.learning.mlp import Array
-from bidwright.market.curves import ResponseCurves, tabulate
-from bidwright.market.optimum import hindsight_optimum
+from bidwright.market.curves import ResponseCurves, episodes_that_fit, recent_curves
 from bidwright.market.protocol import Training
 
 START_SPREAD = 1.3  # lambda_0 is drawn from lambda* / 3.7 to lambda* x 3.7
-SLOTS_KEPT, FEWEST_EPISODES_KEPT = 64 * 96, 7  # the latest episodes train, so that memory is bounded
 
 
 class Runs(NamedTuple):
@@ -66,15 +63,10 @@ class Environment(NamedTuple):
 
 def build_environment(training: Training) -> tuple[Environment, Typical] | None:
     """The environment, and the typical slot in the log's own units. None where no action can change the score."""
-    room = max(SLOTS_KEPT // training.slots, FEWEST_EPISODES_KEPT)
-    solved = [(episode, hindsight_optimum(episode, training.terms)) for episode in training.episodes[-room:]]
-    useful = [(episode, best.value, math.log(best.lambda_)) for episode, best in solved if best.lambda_]
-    if not useful or not training.terms.budget or training.slots == 1:
+    if (found := recent_curves(training)) is None or training.slots == 1:
         return None
-    episodes, optima, log_lambdas = zip(*useful, strict=True)
-    curves = tabulate(episodes, math.exp(np.median(log_lambdas)), training.terms.max_bid)
-
-    at_best = curves.at(np.arange(len(episodes))[:, None], np.arange(training.slots), np.array(log_lambdas)[:, None])
+    curves, optima, log_lambdas = found
+    at_best = curves.at(np.arange(len(optima))[:, None], np.arange(training.slots), log_lambdas[:, None])
     cost, value, wins = at_best.mean(axis=(0, 1))
     if not cost:
         return None
@@ -82,16 +74,16 @@ def build_environment(training: Training) -> tuple[Environment, Typical] | None:
 
     def padded(array: Array) -> Array:
         """The same shapes for every campaign, so that the training loop compiles once."""
-        whole = np.zeros((room, *np.shape(array)[1:]), np.float32)
-        whole[: len(episodes)] = array
+        whole = np.zeros((episodes_that_fit(training.slots), *np.shape(array)[1:]), np.float32)
+        whole[: len(optima)] = array
         return whole
 
     environment = Environment(
         ResponseCurves(padded(curves.totals / [cost, value, 1]), padded(curves.auctions), np.float32(curves.lowest)),
         np.float32(min(training.terms.budget / cost, 1e15)),
-        padded(np.array(optima) / value),
+        padded(optima / value),
         padded(log_lambdas),
-        np.int32(len(episodes)),
+        np.int32(len(optima)),
         Typical(np.float32(1 / wins), np.float32(typical.win_rate), np.float32(1)),
     )
     return jax.device_put(environment), typical

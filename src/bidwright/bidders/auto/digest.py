@@ -1,0 +1,108 @@
+"""An episode boiled down to a few kilobytes that hold for any budget.
+
+An auction's log(value / price) is split into the level of its period, which moves through the day, and a remainder,
+whose distribution is about the same all day.
+"""
+
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from bidwright.logs.auction_log import Episode, Floats
+
+MOST_PERIODS = 96
+BINS, BIN_WIDTH = 513, 1 / 32  # of log(value / price) about a level
+BIN_CENTRES = (np.arange(BINS) - BINS // 2) * BIN_WIDTH
+
+# A high quantile follows the values that a bid can win, and unlike a mean it ignores one giant.
+LEVEL_QUANTILE = 0.85
+FEWEST_FOR_LEVEL, MOST_FOR_LEVEL = 5, 400
+MOST_FOR_SHAPE = 40_000
+
+
+class Digest(NamedTuple):
+    auctions: Floats
+    """In each period."""
+    cost: Floats
+    """Of every auction worth bidding on, in each period."""
+    value_level: Floats
+    price_level: Floats
+    level_noise: Floats
+    """The standard error of a value level, times the root of its sample's size."""
+    remainders: Floats
+    """The share of cost in each bin of log(value / price) about its period's level."""
+    ratios: Floats
+    """The same about the level of the whole episode."""
+
+
+def count_periods(slots: int, whole_slots: bool) -> int:
+    """`auto` keeps its own timetable, so that slots matter only where they are all that the clock tells."""
+    return min(slots, MOST_PERIODS) if whole_slots else MOST_PERIODS
+
+
+def value_level(values: Floats) -> tuple[float, int]:
+    """The log of a high quantile of the values, and how many it rests on: 0 where they tell nothing."""
+    if len(values) < FEWEST_FOR_LEVEL:
+        return 0.0, 0
+    sample = values[:: -(-len(values) // MOST_FOR_LEVEL)].copy()
+    sample.partition(rank := int(LEVEL_QUANTILE * len(sample)))
+    level = sample.item(rank)
+    return (math.log(level), len(sample)) if level > 0 else (0.0, 0)
+
+
+def digest_episode(episode: Episode, periods: int, max_bid: float) -> Digest | None:
+    """None where no auction has both a value and a price that may be bid."""
+    starts = [episode.first_auction_from(period * episode.slots / periods) for period in range(periods + 1)]
+    auctions = np.diff(starts).astype(np.float64)
+    rows = np.arange(0, len(episode), -(-len(episode) // MOST_FOR_SHAPE))
+    price, value = episode.price[rows], episode.value[rows]
+    period = np.repeat(np.arange(periods), np.diff(rows.searchsorted(starts)))
+    sampled = np.bincount(period, minlength=periods)
+    if not (useful := (value > 0) & (price > 0) & (price <= max_bid)).any():
+        return None
+    price, log_value, period = price[useful], np.log(value[useful]), period[useful]
+
+    mean_price = np.bincount(period, price, periods) / np.maximum(sampled, 1)
+    day_price = price.sum() / len(rows)
+    price_noise = math.sqrt(max(price @ price / len(rows) / day_price**2 - 1, 0))
+    price_level = _steadied(np.log(np.where(mean_price > 0, mean_price, 1)), sampled * (mean_price > 0), price_noise)
+
+    levels, counts = np.array([value_level(episode.value[start:stop]) for start, stop in pairwise(starts)]).T
+    if not counts.any():
+        levels, counts = np.full(periods, np.quantile(log_value, LEVEL_QUANTILE)), np.ones(periods)
+    # A quantile's standard error is sqrt(q (1 - q) / n) over the density there.
+    about_level = (log_value - np.where(counts > 0, levels, np.average(levels, weights=counts))[period])[::3]
+    below, above = np.quantile(about_level, [LEVEL_QUANTILE - 0.1, LEVEL_QUANTILE + 0.1])
+    noise = math.sqrt(LEVEL_QUANTILE * (1 - LEVEL_QUANTILE)) * (above - below) / 0.2
+    levels = _steadied(levels, counts, noise)
+
+    cost, level, log_ratio = mean_price * auctions, levels - price_level, log_value - np.log(price)
+    remainders = histogram(log_ratio - level[period], price)
+    ratios = histogram(log_ratio - np.average(level, weights=cost), price)
+    return Digest(auctions, cost, levels, price_level, np.array(noise), remainders, ratios)
+
+
+def guess_digest(periods: int, auctions: float, mean_price: float, level: float) -> Digest:
+    """A stand-in for a campaign with no past: even traffic, and ratios spread as widely as is usual."""
+    shape = np.exp(-0.5 * (BIN_CENTRES + 1) ** 2)
+    shape /= shape.sum()
+    per_period = (auctions, auctions * mean_price, level, math.log(mean_price))
+    return Digest(*np.outer(per_period, np.ones(periods)), np.array(1.5), shape, shape)  # type: ignore[call-arg]
+
+
+def histogram(offsets: Floats, weights: Floats) -> Floats:
+    """The share of the weights in each bin."""
+    bins = np.clip(offsets / BIN_WIDTH + BINS / 2, 0, BINS - 1).astype(np.intp)
+    shares: Floats = np.bincount(bins, weights, BINS) / weights.sum()
+    return shares
+
+
+def _steadied(levels: Floats, counts: Floats, noise: float) -> Floats:
+    """Levels drawn towards the episode's mean by as much as sampling explains their spread."""
+    mean = np.average(levels, weights=counts)
+    spread = np.average((levels - mean) ** 2, weights=counts) - noise**2 * np.count_nonzero(counts) / counts.sum()
+    signal = max(spread, 1e-4) * counts
+    steadied: Floats = mean + (levels - mean) * signal / (signal + noise**2 + 1e-9)
+    return steadied

@@ -1,0 +1,1 @@
+"""Making the weights that `auto` ships with, from simulated markets alone."""

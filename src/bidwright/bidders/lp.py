@@ -1,0 +1,36 @@
+"""Re-solving the knapsack as the episode goes, on the training episodes' mean response."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from bidwright.market.curves import COST, GRID_POINTS, GRID_STEP, recent_curves
+from bidwright.market.protocol import Arrays, Bidder, Orders, Progress, Training
+from bidwright.market.traffic import with_even_share
+
+
+@dataclass
+class LP(Bidder):
+    """At each slot, takes the lambda that would spend what is left on the rest of a mean training episode."""
+
+    needs_training = True
+
+    def fit(self, training: Training) -> None:
+        if (found := recent_curves(training)) is None:
+            self.restore({"cost_to_come": np.zeros((0, GRID_POINTS)), "lowest": np.array(0.0)})
+        else:
+            cost = with_even_share(found.curves.totals[..., COST].mean(axis=0))
+            self.restore({"cost_to_come": cost[::-1].cumsum(axis=0)[::-1], "lowest": np.array(found.curves.lowest)})
+
+    def learned(self) -> Arrays:
+        return {"cost_to_come": self._cost_to_come, "lowest": np.array(self._lowest)}
+
+    def restore(self, learned: Arrays) -> None:
+        self._cost_to_come, self._lowest = learned["cost_to_come"], float(learned["lowest"])
+        self._falling_grid = self._lowest + GRID_STEP * np.arange(GRID_POINTS)[::-1]
+
+    def decide(self, now: Progress) -> Orders:
+        if not len(self._cost_to_come) or (self.opening.forced and not now.slot):
+            return Orders(self.opening.lambda_0)
+        return Orders(math.exp(np.interp(now.budget_left, self._cost_to_come[now.slot, ::-1], self._falling_grid)))
