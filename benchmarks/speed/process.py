@@ -25,7 +25,7 @@ def peak_mebibytes(arguments: list[str]) -> float:
 
 def compare(work: str, ours: list[str], baseline: str, code: str, memory: bool = False) -> Iterator[Comparison]:
     both = [*COMMAND, *ours], [sys.executable, "-c", code]
-    times = [seconds(lambda arguments=arguments: run(arguments), repeats=5) for arguments in both]
+    times = [seconds(lambda arguments=arguments: run(arguments), repeats=3) for arguments in both]
     yield Comparison(work, times[0], baseline, times[1], "s")
     if memory:
         yield Comparison("Its peak memory", peak_mebibytes(both[0]), baseline, peak_mebibytes(both[1]), "MiB")
@@ -36,9 +36,11 @@ def comparisons() -> Iterator[Comparison]:
     with tempfile.TemporaryDirectory() as folder:
         for name, days, campaigns, auctions, bidders in (
             ("parquet", 10, 1, 1_000_000, "flb,bslb"),
-            ("csv", 10, 1, 1_000_000, "flb,bslb"),
+            ("parquet", 10, 1, 1_000_000, "auto"),
+            ("csv", 10, 1, 1_000_000, "auto"),
             ("parquet", 10, 1000, 1000, "flb,bslb"),
-            ("parquet", 10, 1, 1000, "flb,bslb"),
+            ("parquet", 10, 1000, 1000, "auto"),
+            ("parquet", 10, 1, 1000, "auto"),
         ):
             log = f"{folder}{os.sep}log.{name}"
             size = f"--days={days} --campaigns={campaigns} --auctions-per-day={auctions}".split()
@@ -49,5 +51,5 @@ def comparisons() -> Iterator[Comparison]:
                 ["backtest", log, "--bidder", bidders, "--budget-fraction", "1/16"],
                 "Only reading it with Polars",
                 f"import polars; polars.read_{name}({log!r}{', try_parse_dates=True' * (name == 'csv')})",
-                memory=rows > 10**6,
+                memory=auctions > 1000,
             )

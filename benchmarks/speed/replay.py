@@ -70,9 +70,26 @@ def one_day(auctions: int, fraction: int) -> Iterator[Comparison]:
         yield Comparison(f"Optimum, {size}", ours, "NumPy sort", theirs, RATE)
 
 
+def auto_day(auctions: int) -> Iterator[Comparison]:
+    ((*past, episode),) = bidwright.read_log(
+        bidwright.simulate(8, auctions, seed=7), episode_size=auctions
+    ).campaigns.values()
+    terms, bidder = Terms(episode.total_cost / 16), bidwright.Auto()
+    fitting = seconds(lambda: bidder.fit(bidwright.Training(past, terms, episode.slots)))
+    opening = Opening.of(episode, terms, hindsight_optimum(episode, terms).lambda_)
+    ours, theirs = (
+        auctions / 1e6 / seconds(work)
+        for work in (lambda: replay(bidder, episode, opening), lambda: numpy_replay(episode, opening, smoothed=True))
+    )
+    work = f"Replay of auto, {auctions // episode.slots:,} auctions a slot (fitted in {fitting:.3f} s)"
+    yield Comparison(work, ours, "NumPy mask and cumsum, of BSLB", theirs, RATE)
+
+
 def comparisons() -> Iterator[Comparison]:
     for auctions, fraction in ((15_000, 16), (500_000, 16), (500_000, 2), (10_000_000, 16)):
         yield from one_day(auctions, fraction)
+    for auctions in (14_976, 480_000):
+        yield from auto_day(auctions)
 
     counts = np.bincount(bidwright.simulate(1)["price"].to_numpy().astype(int), minlength=301)[:301] + 1
     problem = counts / counts.sum(), 0.004, 1000, 1970

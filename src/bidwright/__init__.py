@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from bidwright.evaluation.model import load as load
     from bidwright.evaluation.results import Results as Results
     from bidwright.evaluation.training import train as train
+    from bidwright.logs.auction_log import AuctionLog as AuctionLog
     from bidwright.logs.reading import read_log as read_log
     from bidwright.market.protocol import Bidder as Bidder
     from bidwright.market.protocol import Opening as Opening
@@ -44,6 +45,7 @@ _HOMES = {
     "load": "evaluation.model",
     "Results": "evaluation.results",
     "train": "evaluation.training",
+    "AuctionLog": "logs.auction_log",
     "read_log": "logs.reading",
     "Bidder": "market.protocol",
     "Opening": "market.protocol",

@@ -60,7 +60,9 @@ def test_simulate_then_train_then_backtest(run, log):
 def test_the_demo_scores_every_bidder_on_data_that_it_calls_simulated(run):
     status, output, _ = run("demo")
     assert status == 0
-    assert all(word in output for word in ("simulated", " flb ", " bslb ", " rlb ", " drlb "))
+    assert all(
+        word in output for word in ("simulated", " auto ", " flb ", " bslb ", " rlb ", " drlb ", " pid ", " lp ")
+    )
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from bidwright.market.traffic import expected_traffic
 
 PROPORTIONAL, INTEGRAL, DERIVATIVE = (0.25, 0.5, 1, 2, 4, 8), (0, 1, 4, 16), (0, 0.02, 0.08)
 REHEARSALS, START_ERRORS = 7, (-0.3, 0.3)
+PLAIN_GAINS, PLAIN_HEAD_START = np.array([1.0, 0, 0]), 0.003  # a smaller lead on a few episodes is mostly luck
 LARGEST_ERROR, LARGEST_MOVE = 4.0, 20.0
 
 
@@ -42,16 +43,18 @@ class PID(Bidder):
     def fit(self, training: Training) -> None:
         traffic = expected_traffic(training.episodes)
         self._plan_left: Floats = traffic[::-1].cumsum()[::-1] / traffic.sum()
-        self._gains, self._usual_lambda = np.array([1.0, 0, 0]), 0.0
+        self._gains, self._usual_lambda = PLAIN_GAINS, 0.0
         if (found := recent_curves(training, REHEARSALS)) is not None:
-            self._gains, self._usual_lambda = _best_gains(found, self._plan_left, training.terms.budget)
+            self._gains = _best_gains(found, self._plan_left, training.terms.budget)
+            if not _follows_yesterday(found.log_lambdas):
+                self._usual_lambda = math.exp(np.median(found.log_lambdas))
 
     def learned(self) -> Arrays:
         return {"plan_left": self._plan_left, "gains": self._gains, "usual_lambda": np.array(self._usual_lambda)}
 
     def restore(self, learned: Arrays) -> None:
         self._plan_left, self._gains = learned["plan_left"], learned["gains"]
-        self._usual_lambda = float(learned["usual_lambda"])
+        self._usual_lambda = float(learned["usual_lambda"])  # 0 where each episode starts from the previous one's
 
     def start(self, opening: Opening) -> None:
         super().start(opening)
@@ -65,8 +68,14 @@ class PID(Bidder):
         return Orders(self._start * math.exp(self._control.move))
 
 
-def _best_gains(found: SolvedCurves, plan_left: Floats, budget: float) -> tuple[Floats, float]:
-    """Rehearse all gains at once on the curves, from the median lambda* and to either side of it."""
+def _follows_yesterday(log_lambdas: Floats) -> bool:
+    """Whether the previous episode's lambda* has been a better start than the median one."""
+    from_median = np.abs(log_lambdas - np.median(log_lambdas)).sum()
+    return bool(np.abs(np.diff(log_lambdas)).sum() <= from_median)
+
+
+def _best_gains(found: SolvedCurves, plan_left: Floats, budget: float) -> Floats:
+    """Rehearse all gains at once on the curves, from either side of the median lambda*."""
     gains = np.array(list(product(PROPORTIONAL, INTEGRAL, DERIVATIVE))).T
     usual = float(np.median(found.log_lambdas))
     episode, start = np.array(list(product(range(len(found.optima)), usual + np.array(START_ERRORS)))).T[..., None]
@@ -76,4 +85,5 @@ def _best_gains(found: SolvedCurves, plan_left: Floats, budget: float) -> tuple[
         control = control.step(gains, planned, left, len(plan_left))
         totals = found.curves.within_budget(episode, slot, start + control.move, left * budget)
         left, value = np.maximum(left - totals[..., COST] / budget, 0), value + totals[..., VALUE]
-    return gains[:, (value / found.optima[episode]).mean(axis=0).argmax()], math.exp(usual)
+    scores = (value / found.optima[episode]).mean(axis=0) + PLAIN_HEAD_START * (gains.T == PLAIN_GAINS).all(axis=1)
+    return gains[:, scores.argmax()]

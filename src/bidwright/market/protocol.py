@@ -100,8 +100,8 @@ class Orders(Struct, frozen=True):
 class Bidder(ABC):
     """Steers one campaign's bids. Subclasses must write `decide`; the other methods are there when needed.
 
-    A driver calls `fit` or `restore` once. Then, for each episode, it calls `start`, and `decide` as often as the orders
-    say. Before the next episode it calls `finish`.
+    A driver calls `fit` or `restore` once. Then, for each episode, it calls `start`, and `decide` as often as the
+    orders say. Before the next episode it calls `finish`.
     """
 
     has_lambda: ClassVar[bool] = True

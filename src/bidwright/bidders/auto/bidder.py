@@ -9,8 +9,8 @@ import numpy as np
 
 from bidwright.bidders.auto.compiled import compiled_decide
 from bidwright.bidders.auto.digest import Digest, count_periods, digest_episode, value_level
+from bidwright.bidders.auto.evidence import Seen, blank_memory
 from bidwright.bidders.auto.outlook import EPISODES_KEPT, Outlook, forecast
-from bidwright.bidders.auto.policy import Seen, blank_memory
 from bidwright.bidders.auto.probe import Probe
 from bidwright.files.models import read_model
 from bidwright.learning.mlp import Network, network_from_arrays
@@ -56,7 +56,7 @@ class Auto(Bidder):
         self._periods = self._count_periods(opening.slots, opening.whole_slots)
         self._outlook: Outlook | None = forecast(self._digests, size=opening.size) if self._digests else None
         self._probe = None if self._digests else Probe(opening.size, self._periods)
-        self._memory = blank_memory()
+        self._network, self._memory = shipped_network(), blank_memory()
         self._period, self._period_end, self._spent, self._log_lambda = 0, opening.slots / self._periods, 0.0, 0.0
 
     def decide(self, now: Progress) -> Orders:
@@ -68,14 +68,13 @@ class Auto(Bidder):
         if guess:
             self._outlook, self._memory = forecast([guess], size=opening.size, guessed=True), blank_memory()
 
-        if self._outlook is None:
-            assert self._probe
-            log_lambda, auctions, spend = self._probe.plan(now)
-        else:
+        if self._outlook:
             seen = self._seen(now, ended, fresh=guess is not None)
             log_lambda, auctions, spend, self._memory = compiled_decide(
-                shipped_network(), self._outlook, self._memory, seen
+                self._network, self._outlook, self._memory, seen
             )
+        elif self._probe:
+            log_lambda, auctions, spend = self._probe.plan(now)
 
         lambda_ = math.exp(min(max(log_lambda, -LOG_LAMBDA_LIMIT), LOG_LAMBDA_LIMIT))
         if opening.forced and not now.auctions:

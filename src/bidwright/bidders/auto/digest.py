@@ -59,7 +59,7 @@ def digest_episode(episode: Episode, periods: int, max_bid: float) -> Digest | N
     rows = np.arange(0, len(episode), -(-len(episode) // MOST_FOR_SHAPE))
     price, value = episode.price[rows], episode.value[rows]
     period = np.repeat(np.arange(periods), np.diff(rows.searchsorted(starts)))
-    sampled = np.bincount(period, minlength=periods)
+    sampled = np.bincount(period, minlength=periods).astype(np.float64)
     if not (useful := (value > 0) & (price > 0) & (price <= max_bid)).any():
         return None
     price, log_value, period = price[useful], np.log(value[useful]), period[useful]
@@ -88,8 +88,9 @@ def guess_digest(periods: int, auctions: float, mean_price: float, level: float)
     """A stand-in for a campaign with no past: even traffic, and ratios spread as widely as is usual."""
     shape = np.exp(-0.5 * (BIN_CENTRES + 1) ** 2)
     shape /= shape.sum()
-    per_period = (auctions, auctions * mean_price, level, math.log(mean_price))
-    return Digest(*np.outer(per_period, np.ones(periods)), np.array(1.5), shape, shape)  # type: ignore[call-arg]
+    even = np.ones(periods)
+    traffic = even * auctions
+    return Digest(traffic, traffic * mean_price, even * level, even * math.log(mean_price), np.array(1.5), shape, shape)
 
 
 def histogram(offsets: Floats, weights: Floats) -> Floats:

@@ -54,7 +54,7 @@ def forecast(digests: Sequence[Digest], *, size: int | None, guessed: bool = Fal
     """The outlook after these episodes, oldest first. `size` is the next one's auction count, where that is known."""
     past = Digest(*map(np.array, zip(*digests, strict=True)))
     episodes, periods = past.auctions.shape
-    recency = RECENCY ** np.arange(episodes)[::-1, None]
+    recency = np.power(RECENCY, np.arange(episodes), dtype=np.float64)[::-1, None]
     weights = recency * past.auctions * (past.cost > 0) + 1e-12 * recency
 
     auctions = np.full_like(past.auctions, size / periods) if size else past.auctions
@@ -185,7 +185,8 @@ def _cutoffs(shares: Floats) -> Floats:
     wanted = np.exp(LOWEST_LOG_SHARE + LOG_SHARE_STEP * np.arange(SHARE_POINTS))
     wanted /= (1 + wanted**8) ** (1 / 8)  # nears 1 smoothly, since no lambda buys more than everything
     bought = np.r_[0, shares[::-1].cumsum() / shares.sum()] + 1e-12 * np.arange(len(shares) + 1)
-    return np.interp(wanted, bought, np.r_[BIN_CENTRES[-1] + BIN_WIDTH, BIN_CENTRES[::-1]] - BIN_WIDTH / 2)
+    edges = np.append(BIN_CENTRES[-1] + BIN_WIDTH, BIN_CENTRES[::-1]) - BIN_WIDTH / 2
+    return np.asarray(np.interp(wanted, bought, edges))
 
 
 def _after(amounts: Floats) -> Floats:

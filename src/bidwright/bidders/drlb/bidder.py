@@ -6,7 +6,7 @@ import numpy as np
 
 from bidwright.bidders.drlb.policy import BETAS, STATE_SIZE, LastSlot, Typical, state
 from bidwright.bidders.drlb.settings import DRLBSettings
-from bidwright.learning.mlp import forward, network_from_arrays, network_to_arrays
+from bidwright.learning.mlp import Network, forward, network_from_arrays, network_to_arrays
 from bidwright.market.protocol import Arrays, Bidder, Opening, Orders, Progress, Training
 
 
@@ -31,7 +31,8 @@ class DRLB(Bidder):
 
         if (built := build_environment(training)) is None:
             hold_lambda = np.zeros((STATE_SIZE, len(BETAS)), np.float32), (BETAS == 0).astype(np.float32)
-            self._network, self._typical = [hold_lambda], Typical(1.0, 1.0, 1.0)
+            self._network: Network = [hold_lambda]
+            self._typical = Typical(1.0, 1.0, 1.0)
         else:
             environment, self._typical = built
             self._network = train(environment, self.settings, training.seed)

@@ -17,7 +17,7 @@ from bidwright.learning.mlp import network_to_arrays
 def main(
     output: Annotated[Path, Option(help="Where to write the weights.")] = WEIGHTS,
     campaigns: Annotated[int, Option(min=1, help="Simulated campaigns, of about ten episodes each.")] = 20_000,
-    updates: Annotated[int, Option(min=50, help="Gradient steps.")] = 14_000,
+    updates: Annotated[int, Option(min=1, help="Gradient steps.")] = 14_000,
     seed: Annotated[int, Option(min=0)] = 0,
 ) -> None:
     """Pre-train the network of the `auto` bidder on simulated markets."""

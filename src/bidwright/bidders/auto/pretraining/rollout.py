@@ -9,7 +9,8 @@ from jax.lax import stop_gradient
 from jax.scipy.special import erfc
 
 from bidwright.bidders.auto.digest import FEWEST_FOR_LEVEL, MOST_FOR_LEVEL
-from bidwright.bidders.auto.policy import Memory, Seen, blank_memory, decide
+from bidwright.bidders.auto.evidence import Memory, Seen, blank_memory
+from bidwright.bidders.auto.policy import decide
 from bidwright.bidders.auto.pretraining.markets import Day, Example, Mixture
 from bidwright.learning.mlp import Array, Network
 
@@ -60,7 +61,7 @@ def optimum(example: Example, budget: Array) -> tuple[Array, Array]:
     return jnp.minimum(cost * 1.05, budget), value + jnp.exp(log_lambda) * (budget - cost)
 
 
-@jax.custom_gradient
+@jax.custom_gradient  # type: ignore[untyped-decorator]
 def _tamed(share_left: Array) -> tuple[Array, Callable[[Array], Array]]:
     """Bounds the worth of the budget left in the gradient. Feedback on its last crumbs can make that swing wildly."""
     return share_left, lambda worth: jnp.clip(worth, -3, 3)
