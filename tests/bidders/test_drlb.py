@@ -79,7 +79,10 @@ def test_campaigns_of_any_size_share_one_compiled_loop():
     assert play_round._cache_size() == compiled
 
 
-@pytest.mark.parametrize("setting", [{"steps": 0}, {"learning_rate": -1}, {"discount": 2}, {"batch_size": 0}])
+@pytest.mark.parametrize(
+    "setting",
+    [{"steps": 0}, {"learning_rate": -1}, {"discount": 2}, {"batch_size": 3e2}, {"hidden": 16}, {"hidden": (0,)}],
+)
 def test_bad_settings_are_named(setting):
     with pytest.raises(SettingsError, match=next(iter(setting))):
         DRLBSettings(**setting)

@@ -1,29 +1,13 @@
 import json
-import shlex
 import subprocess
 import sys
 
 import pytest
 
 import bidwright
-from bidwright.cli.app import main
 from tests.markets import random_table
 
 KEYS = "bidder campaign episode lambda_error budget auctions wins clicks cost value optimum ratio"
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    """Runs a command in a folder that holds log.csv, and gives its exit status, output and errors."""
-    monkeypatch.chdir(tmp_path)
-    random_table().write_csv("log.csv")
-
-    def command(line):
-        with pytest.raises(SystemExit) as stopped:
-            main(shlex.split(line))
-        return stopped.value.code, *capsys.readouterr()
-
-    return command
 
 
 def test_json_is_all_that_is_printed(run):

@@ -73,6 +73,28 @@ def test_a_separate_training_log_equals_a_split():
     assert "were trained on" in bidwright.backtest(table, "flb", train=table, budget=9).notes[0]
 
 
+def test_a_training_log_is_cut_as_the_test_log_is():
+    table, options = random_table(), {"bidder": "lp", "budget_fraction": 0.1}
+    apart = bidwright.backtest(bidwright.read_log(table[600:], episode_size=100), train=table[:600], **options)
+    together = bidwright.backtest(table, episode_size=100, train_episodes=6, **options)
+    assert [row.value for row in apart.rows] == [row.value for row in together.rows]
+
+
+def test_training_on_later_days_and_a_cut_off_episode_are_noted():
+    log = bidwright.simulate(4, 500)
+    late = pl.col("time").dt.day() > 2
+    assert (
+        "not before the test" in bidwright.backtest(log.filter(~late), "flb", train=log.filter(late), budget=9).notes[0]
+    )
+    assert "last test episode has 10 auctions" in bidwright.backtest(random_table()[:810], "flb", budget=9).notes[0]
+
+
+def test_a_bid_at_the_best_lambda_wins_the_marginal_auction():
+    assert 0.001 / (0.001 / 61) < 61
+    log = {"price": [61] * 20, "value": [0.001] * 20}
+    assert bidwright.backtest(log, "flb", budget_fraction=2, episode_size=5).score("flb") == 1
+
+
 def test_the_trace_points_at_each_auctions_file_and_row(tmp_path):
     shuffled = random_table(campaigns="ab").sample(fraction=1, shuffle=True, seed=0)
     parts = {str(tmp_path / "one.csv"): shuffled[:700], str(tmp_path / "two.csv"): shuffled[700:]}
@@ -146,6 +168,13 @@ def test_the_summary_ranks_by_the_score_asked_for():
         ({"train": THREE_DAYS, "train_episodes": 1}, SettingsError, "Give one of them"),
         ({"train_episodes": 9}, DataError, "too few episodes. It has 3"),
         ({"train_episodes": 3}, DataError, "none is left to test"),
+        (
+            {"train_episodes": 0, "bidder": "auto", "budget": None, "budget_fraction": 1},
+            DataError,
+            "fraction needs one",
+        ),
+        ({"trace": "bids.csv"}, SettingsError, "writes Parquet"),
+        ({"lambda_errors": 0.1}, TypeError, "unexpected keyword argument 'lambda_errors'"),
         ({"train_episodes": 0}, DataError, "flb needs one"),
         ({"train_episodes": 0, "lambda_error": 0, "bidder": "rlb"}, DataError, "rlb needs one"),
     ],

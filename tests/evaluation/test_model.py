@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 
 import bidwright
@@ -41,8 +42,35 @@ def test_a_model_refuses_a_log_that_it_does_not_fit():
     model = bidwright.train(random_table(campaigns="ab"), "flb", budget=900)
     with pytest.raises(ModelError, match="no campaign 'c'"):
         bidwright.backtest(random_table(campaigns="ac"), model=model)
-    with pytest.raises(ModelError, match="trained on 8 slots"):
-        bidwright.backtest(bidwright.read_log(random_table(slots=4, campaigns="a")), model=model)
+    for slots in (4, 12):
+        with pytest.raises(ModelError, match=f"trained on episodes of 8 slots.*has episodes of {slots} slots"):
+            bidwright.backtest(random_table(slots=slots, campaigns="a"), model=model)
+    with pytest.raises(ModelError, match="has episodes of 50 auctions"):
+        bidwright.backtest(random_table(campaigns="a"), model=model, episode_size=50)
+
+
+def test_a_model_with_no_campaign_name_does_not_bid_for_several():
+    with pytest.raises(ModelError, match="no campaign 'a'"):
+        bidwright.backtest(random_table(campaigns="ab"), model=bidwright.train(TABLE, "flb", budget=900))
+
+
+def test_training_episodes_are_known_again_under_other_numbers_and_repeats_count_once():
+    renumbered = TABLE[1000:].with_columns(pl.col("episode") + 50)
+    model = bidwright.train(TABLE, "flb", budget=900, train_episodes=9)
+    assert [row.episode for row in bidwright.backtest(renumbered, model=model).rows] == [59]
+    repeating = pl.concat(TABLE[:200].with_columns(episode=day) for day in range(10))
+    assert len(bidwright.backtest(repeating, model=bidwright.train(repeating, "flb", budget=900)).rows) == 3
+
+
+def test_a_start_from_another_budget_is_noted():
+    model, later = bidwright.train(TABLE[:1400], "flb", budget=900, train_episodes="all"), TABLE[1400:]
+    assert "own budget" in bidwright.backtest(later, model=model, budget=5000, train_episodes=0).notes[0]
+
+
+def test_drlb_keeps_its_label_and_settings(tmp_path):
+    bidder = bidwright.DRLB(bidwright.DRLBSettings(steps=140, hidden=(16,)), label="brief")
+    bidwright.train(TABLE, bidder, budget=900).save(tmp_path / "model")
+    assert bidwright.load(tmp_path / "model").bidders["default"] == bidder
 
 
 class MeanRatio(bidwright.Bidder):

@@ -28,7 +28,10 @@ def test_a_finished_write_replaces_the_file(tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["new"]
 
 
-@pytest.mark.parametrize(("name", "cause"), [(".", "is a folder"), ("no/model", "doesn't exist"), ("log", "an input")])
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [(".", "is a folder"), ("no/model", "doesn't exist"), ("log", "an input"), ("x" * 300, "too long")],
+)
 def test_hopeless_outputs_are_refused(tmp_path, name, cause):
     (tmp_path / "log").touch()
     with pytest.raises(OutputError, match=cause):

@@ -53,6 +53,7 @@ def test_a_bidder_is_asked_at_every_slot_even_an_empty_one():
     [
         (lambda now: Orders(1.0, until=now.clock + 0.5), [(0, 0), (0.5, 2), (1, 3), (1.5, 4)]),
         (Orders(1.0, after_auctions=2), [(0, 0), (0.2, 2), (1, 3)]),
+        (Orders(1.0, after_auctions=2.5), [(0, 0), (0.2, 2), (1, 3)]),
         (Orders(1.0, after_spend=3, until=math.inf), [(0, 0), (0.7, 3)]),
     ],
 )

@@ -31,6 +31,6 @@ class LP(Bidder):
         self._falling_grid = self._lowest + GRID_STEP * np.arange(GRID_POINTS)[::-1]
 
     def decide(self, now: Progress) -> Orders:
-        if not len(self._cost_to_come) or (self.opening.forced and not now.slot):
+        if not len(self._cost_to_come) or (self.opening.forced and not now.auctions):
             return Orders(self.opening.lambda_0)
         return Orders(math.exp(np.interp(now.budget_left, self._cost_to_come[now.slot, ::-1], self._falling_grid)))

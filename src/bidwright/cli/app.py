@@ -8,11 +8,12 @@ from typing import Annotated, Literal
 from typer import Exit, Option, Typer, echo
 
 import bidwright
-from bidwright.cli import options
+from bidwright.cli import bandit, options
 from bidwright.errors import BidwrightError
 from bidwright.files.atomic import check_output
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(bandit.app, name="bandit")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -35,7 +36,7 @@ def _print_version(wanted: bool) -> None:
 def _root(
     version: Annotated[bool, Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
 ) -> None:
-    """Train and backtest bidders that win the most value in real-time auctions within a budget."""
+    """Learn how much to bid within a budget, and which ad to show."""
 
 
 @app.command()
@@ -75,7 +76,7 @@ def backtest(
     trace: Annotated[Path | None, Option(help="Write every bid to this Parquet file.")] = None,
 ) -> None:
     """Train on a log's first episodes, and score bidders on the rest against the hindsight optimum."""
-    from bidwright.report.terminal import print_results
+    from bidwright.report.backtest import print_results
 
     results = bidwright.backtest(
         logs,
@@ -164,7 +165,7 @@ def simulate(
 @app.command()
 def demo(seed: options.Seed = 0) -> None:
     """Train and backtest every bidder on the synthetic market."""
-    from bidwright.report.terminal import print_results
+    from bidwright.report.backtest import print_results
 
     log = bidwright.simulate(seed=seed)
     echo(f"{len(log):,} simulated auctions, with a daily budget of 1/16 of what they all cost.\n")

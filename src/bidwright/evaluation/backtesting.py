@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from numbers import Real
+from pathlib import Path
 from typing import Unpack, get_args
 
 from bidwright.bidders.catalogue import DEFAULT_BIDDER, BidderChoice, choose_bidders
@@ -79,12 +80,14 @@ def backtest(
         )
 
     log = open_log(log, reading, saved.cut if saved else None)
-    training_log = None if train is None else open_log(train, reading, saved.cut if saved else None)
+    training_log = None if train is None else open_log(train, reading, log.cut)
     if score not in get_args(Score):
         raise SettingsError(f"--score is {score!r}. Give value or clicks.")
     if score == "clicks" and not log.has_clicks:
         raise SettingsError(f"{log.name} has no `click` column to rank by. Add one, or drop --score clicks.")
     if trace is not None:
+        if Path(trace).suffix.lower() in (".csv", ".tsv", ".json", ".txt"):
+            raise SettingsError(f"--trace writes Parquet, which {trace} would hide. End its name in .parquet.")
         check_output(trace, [*log.files, *(training_log.files if training_log else ()), *model_file])
 
     planner = Planner(log, training_log, train_episodes, rolling, budgeting, errors, bidders, saved)
@@ -109,7 +112,9 @@ def _distinct_names(bidders: Sequence[Bidder], saved: Model | None) -> list[str]
 
 
 def _lambda_errors(given: float | Iterable[float] | None) -> list[float | None]:
-    errors = [] if given is None else list(given) if isinstance(given, Iterable) else [given]
+    errors = (
+        [] if given is None else list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    )
     for error in errors:
         if not (isinstance(error, Real) and -1 < error <= LARGEST_LAMBDA_ERROR):
             raise SettingsError(f"--lambda-error has {error!r}. Give numbers above -1: 0.3 starts 30% too high.")

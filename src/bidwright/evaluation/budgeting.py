@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Literal
 
 from bidwright.errors import SettingsError
@@ -25,8 +26,10 @@ class Budgeting:
 
     def __post_init__(self) -> None:
         for name in ("budget", "fraction", "max_bid"):  # a NumPy number would not go into a model file
-            if getattr(self, name) is not None:
-                object.__setattr__(self, name, float(getattr(self, name)))
+            if (given := getattr(self, name)) is not None:
+                if not isinstance(given, Real):
+                    raise SettingsError(f"{name} is {given!r}. Give a number.")
+                object.__setattr__(self, name, float(given))
         if (self.budget is None) == (self.fraction is None):
             raise SettingsError("Give either --budget or --budget-fraction, such as --budget-fraction 1/16.")
         for flag, amount in (("--budget", self.budget), ("--budget-fraction", self.fraction)):
@@ -46,15 +49,13 @@ class Budgeting:
         return Budgeting(budget, fraction, self.max_bid if max_bid is None else max_bid, price_unit or self.price_unit)
 
     def terms(self, mean_cost: float | None) -> Terms:
-        """`mean_cost` is that of buying every auction of a training episode, if there is one."""
+        """`mean_cost` is that of buying every auction of a training episode, which a fraction needs."""
         if self.budget is not None:
             budget = self.budget * IMPRESSIONS_PER_PRICE[self.price_unit]
             if self.money(budget) > self.budget:  # rounded up
                 budget = math.nextafter(budget, 0)
-        elif self.fraction is None or mean_cost is None:
-            raise SettingsError("--budget-fraction needs a training episode to measure. Give one, or give --budget.")
         else:
-            budget = self.fraction * mean_cost
+            budget = (self.fraction or 0) * (mean_cost or 0)
         return Terms(budget, self.max_bid or math.inf)
 
     def money(self, summed_prices: float) -> float:

@@ -1,7 +1,6 @@
 """A trained bidder for each campaign of a log, with what it was trained under, in memory and on disk."""
 
 import copy
-import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +10,7 @@ import msgspec
 from bidwright.bidders.catalogue import built_in_bidders
 from bidwright.errors import ModelError
 from bidwright.evaluation.budgeting import Budgeting
-from bidwright.evaluation.splits import same_campaign
+from bidwright.evaluation.splits import CUT_ALIKE, same_campaign
 from bidwright.files.atomic import StrPath
 from bidwright.files.models import damaged, read_model, write_model
 from bidwright.logs.auction_log import AuctionLog, Cut
@@ -27,6 +26,8 @@ class History(msgspec.Struct, frozen=True):
     """So that a backtest can keep these episodes out of its test."""
     mean_cost: float | None
     last_lambda: float | None
+    last_date: str | None = None
+    """Of its last episode, where the log has times."""
 
 
 class _Description(msgspec.Struct):
@@ -51,14 +52,12 @@ class Model:
 
     def campaign_for(self, log: AuctionLog, campaign: str) -> str:
         """Which of the model's campaigns bids for one of the log's."""
-        if log.cut.slots != self.cut.slots:
+        if mismatch := self.cut.mismatch(log.cut):
+            raise ModelError(f"The model was trained on {mismatch[0]}, and {log.name} has {mismatch[1]}. {CUT_ALIKE}")
+        if (twin := same_campaign(campaign, log, self.bidders)) is None:
             raise ModelError(
-                f"The model was trained on {self.cut.slots} slots an episode, and {log.name} has {log.cut.slots}. "
-                "Give --slots the same number for both."
-            )
-        if (twin := same_campaign(campaign, self.bidders)) is None:
-            raise ModelError(
-                f"The model has no campaign {campaign!r}, which {log.name} has. Train one that includes it."
+                f"The model has no campaign {campaign!r}, which {log.name} has. Train one that includes it, or if it "
+                "was trained with --campaign-per-file, give that here too."
             )
         return twin
 
@@ -70,19 +69,20 @@ class Model:
             for name, array in bidder.learned().items()
         }
         first = next(iter(self.bidders.values()))
-        is_built_in = type(first) is type(built_in_bidders().get(first.name))
-        settings: dict[str, Any] = dataclasses.asdict(first) if is_built_in and dataclasses.is_dataclass(first) else {}
+        kind = next((name for name, known in built_in_bidders().items() if type(known) is type(first)), None)
+        settings: dict[str, Any] = msgspec.to_builtins(first) if kind else {}
         campaigns = [(campaign, self.histories[campaign]) for campaign in self.bidders]
-        name = first.name if is_built_in else f"custom:{first.name}"
-        write_model(path, KIND, _Description(name, settings, self.cut, self.budgeting, campaigns), arrays)
+        description = _Description(kind or f"custom:{first.name}", settings, self.cut, self.budgeting, campaigns)
+        write_model(path, KIND, description, arrays)
 
 
 def load(path: StrPath, bidder: Bidder | None = None) -> Model:
     """Open a saved model. For a bidder class of your own, pass an untrained instance as `bidder`."""
     description, arrays = read_model(path, KIND, _Description)
     name, built_in = description.bidder.removeprefix("custom:"), built_in_bidders().get(description.bidder)
-    if bidder is not None and bidder.name != name:
-        raise ModelError(f"{path} holds the bidder {name!r}, not {bidder.name!r}. Pass the one that was trained.")
+    if bidder is not None and (built_in or bidder.name != name):
+        mend = "It is built in, so pass none." if built_in else "Pass the one that was trained."
+        raise ModelError(f"{path} holds the bidder {name!r}, not {bidder.name!r}. {mend}")
     if bidder is None and built_in is None:
         raise ModelError(f"{path} holds {name!r}, which isn't built in. Open it with bidwright.load(path, bidder=...).")
 

@@ -9,6 +9,8 @@ from typing import Literal
 import msgspec
 import polars as pl
 
+from bidwright.errors import SettingsError
+
 Score = Literal["value", "clicks"]
 FEWEST_FOR_INTERVAL = 5
 
@@ -44,6 +46,8 @@ class Results:
 
     def score(self, bidder: str) -> float | None:
         """The bidder's mean R / R*, over the test episodes where R* is above 0."""
+        if not any(row.bidder == bidder for row in self.rows):
+            raise SettingsError(f"{bidder!r} is not among the bidders: {', '.join(self.summary()['bidder'])}.")
         ratios = [row.ratio for row in self.rows if row.bidder == bidder and row.ratio is not None]
         return fmean(ratios) if ratios else None
 

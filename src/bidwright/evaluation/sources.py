@@ -1,6 +1,5 @@
 """Taking a log in whichever form the caller has it."""
 
-from dataclasses import asdict
 from typing import Any, TypedDict
 
 from bidwright.errors import SettingsError
@@ -21,9 +20,17 @@ class ReadOptions(TypedDict, total=False):
 
 def open_log(source: LogOrSource, options: ReadOptions, like: Cut | None = None) -> AuctionLog:
     """Read a log unless that is done. `like` stands in for the options that aren't given."""
+    if unknown := options.keys() - ReadOptions.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
     given: dict[str, Any] = {name: option for name, option in options.items() if option is not None}
     if not isinstance(source, AuctionLog):
-        return read_log(source, **(asdict(like) if like else {}) | given)
+        if like:
+            given = {"episode_size": like.episode_size, "timezone": like.timezone} | given
+        log = read_log(source, **given)
+        # A `slot` column has its own count, and padding that to another would squeeze the day into its first slots.
+        if like and "slots" not in given and log.cut.slots != like.slots and not log.whole_slots:
+            return read_log(source, **given, slots=like.slots)
+        return log
     for name, wanted in given.items():
         if getattr(source.cut, name, False) != wanted:
             raise SettingsError(f"{source.name} is already cut into episodes. Pass {name} to read_log instead.")

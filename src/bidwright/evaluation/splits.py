@@ -1,5 +1,6 @@
 """Which episodes of each campaign train, and which test."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -10,6 +11,7 @@ from bidwright.logs.auction_log import DEFAULT_CAMPAIGN, AuctionLog, Episode
 
 TrainEpisodes = int | Literal["all"] | None
 TRAINING_PERCENT = 70
+CUT_ALIKE = "Cut both alike, with --episode-size, --slots and --timezone."
 
 
 @dataclass(frozen=True)
@@ -35,36 +37,36 @@ def split_campaign(log: AuctionLog, campaign: str, train_episodes: TrainEpisodes
     else:
         raise SettingsError(f"--train-episodes is {train_episodes!r}. Give a whole number from 0, or all.")
     if count > len(episodes):
-        raise too_few_episodes(log, campaign, f"--train-episodes asks for {count}", "Lower it")
+        raise too_few_episodes(log, campaign, f"--train-episodes asks for {count}")
     return Split(campaign, episodes[:count], episodes[count:])
 
 
 def split_across_logs(training_log: AuctionLog, log: AuctionLog, campaign: str) -> Split:
     """All of one log trains, and all of the other tests."""
-    if training_log.cut.slots != log.cut.slots:
-        raise DataError(
-            f"{training_log.name} has {training_log.cut.slots} slots an episode and {log.name} has {log.cut.slots}. "
-            "Give --slots the larger number."
-        )
-    if (twin := same_campaign(campaign, training_log.campaigns)) is None:
+    if mismatch := training_log.cut.mismatch(log.cut):
+        raise DataError(f"{training_log.name} has {mismatch[0]}, and {log.name} has {mismatch[1]}. {CUT_ALIKE}")
+    if (twin := same_campaign(campaign, log, training_log.campaigns)) is None:
         raise DataError(
             f"{training_log.name} has no campaign {campaign!r} to train on. Add it there, or take it out of {log.name}."
         )
     return Split(campaign, training_log.campaigns[twin], log.campaigns[campaign])
 
 
-def episodes_since(episodes: Sequence[Episode], seen: Collection[str]) -> Sequence[Episode]:
-    """Those after the last one whose fingerprint has been seen."""
-    marks = enumerate(fingerprints(episodes), start=1)
-    return episodes[max((number for number, mark in marks if mark in seen), default=0) :]
+def episodes_since(episodes: Sequence[Episode], seen: Sequence[str]) -> Sequence[Episode]:
+    """Those after the last one whose fingerprint was seen. Each fingerprint counts once, as episodes may repeat."""
+    unmatched, count = Counter(seen), 0
+    for number, mark in enumerate(fingerprints(episodes) if seen else (), start=1):
+        if unmatched[mark]:
+            unmatched[mark], count = unmatched[mark] - 1, number
+    return episodes[count:]
 
 
-def same_campaign(campaign: str, others: Collection[str]) -> str | None:
+def same_campaign(campaign: str, log: AuctionLog, others: Collection[str]) -> str | None:
     """The campaign's name among others. A log with no `campaign` column can't say, so it matches a lone campaign."""
     if campaign in others:
         return campaign
     first = next(iter(others))
-    return first if len(others) == 1 and DEFAULT_CAMPAIGN in (campaign, first) else None
+    return first if len(others) == len(log.campaigns) == 1 and DEFAULT_CAMPAIGN in (campaign, first) else None
 
 
 def place(log: AuctionLog, campaign: str) -> str:
@@ -74,19 +76,18 @@ def place(log: AuctionLog, campaign: str) -> str:
 def require_training(log: AuctionLog, split: Split, needed_by: str) -> None:
     if not split.training:
         need = f"none of them trains, while {needed_by} needs one"
-        raise too_few_episodes(log, split.campaign, need, "Set --train-episodes to 1 or more")
+        raise too_few_episodes(log, split.campaign, need)
 
 
-def too_few_episodes(log: AuctionLog, campaign: str, need: str, mend: str) -> DataError:
+def too_few_episodes(log: AuctionLog, campaign: str, need: str) -> DataError:
     return DataError(
         f"{place(log, campaign)}: too few episodes. It has {len(log.campaigns[campaign])}, and {need}. "
-        f"{mend}, add episodes, or cut shorter ones with --episode-size."
+        "Add episodes, cut shorter ones with --episode-size, or split them otherwise with --train-episodes."
     )
 
 
 def fingerprints(episodes: Iterable[Episode]) -> list[str]:
     """Marks by which episodes are known again. Summing bits is exact on any machine, and faster than a hash."""
     return [
-        f"{episode.name} {len(episode)} {episode.price.view('u8').sum():x} {episode.value.view('u8').sum():x}"
-        for episode in episodes
+        f"{len(episode)} {episode.price.view('u8').sum():x} {episode.value.view('u8').sum():x}" for episode in episodes
     ]

@@ -31,7 +31,7 @@ def write_trace(path: StrPath, plays: Sequence[Play], log: AuctionLog) -> None:
         bid="bid",
         won="won",
     )
-    with atomic_write(path) as scratch:
+    with atomic_write(path, (pl.exceptions.ComputeError,)) as scratch:
         trace.sink_parquet(scratch)
 
 

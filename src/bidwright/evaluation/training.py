@@ -48,8 +48,9 @@ def train(
             cost = mean_cost(split.training)
             terms = budgeting.terms(cost)
             bidders[split.campaign] = fitted(untrained, Training(split.training, terms, log.cut.slots, seed))
+            last_date = str(split.training[-1].name) if log.has_times else None
             histories[split.campaign] = History(
-                fingerprints(split.training), cost, latest_lambda(split.training, terms)
+                fingerprints(split.training), cost, latest_lambda(split.training, terms), last_date
             )
             advance()
     return Model(bidders, histories, log.cut, budgeting)

@@ -51,7 +51,7 @@ class Trial:
         """The model's bidder, told of the episodes that came after its training; then the others, trained here."""
         if self.saved:
             saved = copy.deepcopy(self.saved)
-            for episode in episodes_since(self.split.training, set(self.history.fingerprints)):
+            for episode in episodes_since(self.split.training, self.history.fingerprints):
                 saved.finish(episode, self.terms)
             yield saved
         for bidder in untrained:

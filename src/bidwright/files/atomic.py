@@ -14,17 +14,24 @@ StrPath = str | os.PathLike[str]
 def check_output(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
     """Refuse, before any long work, an output that can't be written or would replace one of the inputs."""
     target = Path(path)
-    if target.exists() and not target.is_file():
+    try:
+        exists = target.exists()
+    except (OSError, ValueError) as error:
+        raise _unwritable(path, error) from error
+    if exists and not target.is_file():
         raise OutputError(f"{path} is a folder or a device. Give the name of a file to write.")
     if not target.parent.is_dir():
         raise OutputError(f"Can't write {path}: the folder {target.parent} doesn't exist. Create it first.")
-    if target.exists() and any(Path(source).exists() and target.samefile(source) for source in inputs):
+    if exists and any(Path(source).exists() and target.samefile(source) for source in inputs):
         raise OutputError(f"{path} is also an input, and writing would destroy it. Choose another name.")
 
 
 @contextmanager
-def atomic_write(path: StrPath) -> Iterator[Path]:
-    """Give a scratch path to write. It replaces `path` if the block succeeds, and vanishes if not."""
+def atomic_write(path: StrPath, faults: tuple[type[Exception], ...] = ()) -> Iterator[Path]:
+    """Give a scratch path to write. It replaces `path` if the block succeeds, and vanishes if not.
+
+    `faults` are the errors, besides OSError, by which the writing library reports a full disk.
+    """
     check_output(path)
     target = Path(path).resolve()
     scratch = target.with_name(f".{uuid.uuid4().hex}.part")
@@ -34,8 +41,13 @@ def atomic_write(path: StrPath) -> Iterator[Path]:
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
         scratch.replace(target)
-    except OSError as error:
-        raise OutputError(f"Can't write {path}: {error.strerror or error}.") from error
+    except (OSError, *faults) as error:
+        raise _unwritable(path, error) from error
     finally:
         if scratch.exists():
             scratch.unlink()
+
+
+def _unwritable(path: StrPath, error: Exception) -> OutputError:
+    cause = getattr(error, "strerror", None) or error
+    return OutputError(f"Can't write {path}: {cause}. Check the name, the permissions and the free space.")

@@ -34,7 +34,8 @@ class Table(ABC):
 
     def __init__(self, name: str, header: Iterable[object]) -> None:
         self.name = name
-        self.columns = [column_name(cell) for cell in header]
+        self.names_as_written = [str(cell).lstrip("\ufeff").strip() for cell in header]
+        self.columns = [column_name(cell) for cell in self.names_as_written]
 
     def load(self, kinds: Mapping[str, Kind]) -> dict[str, "Column"]:
         """Read these columns and no others. There is at least one row."""

@@ -23,7 +23,7 @@ def table_writer(path: StrPath) -> Callable[[pl.DataFrame], None]:
         raise OutputError(f"Can't tell which format {path} should have. End its name in {', '.join(_WRITERS)}.")
 
     def write(table: pl.DataFrame) -> None:
-        with atomic_write(path) as scratch:
+        with atomic_write(path, (pl.exceptions.ComputeError,)) as scratch:
             _WRITERS[suffix](table, scratch)
 
     return write

@@ -24,9 +24,19 @@ def predict(network: Network, inputs: Array, actions: Array) -> Array:
 
 
 def descend(
-    regressor: Regressor, optimiser: optax.GradientTransformation, inputs: Array, actions: Array, targets: Array
+    regressor: Regressor,
+    optimiser: optax.GradientTransformation,
+    inputs: Array,
+    actions: Array,
+    targets: Array,
+    rectified: bool = False,
 ) -> Regressor:
-    """One step down the mean squared error."""
-    gradient = jax.grad(lambda network: jnp.mean((predict(network, inputs, actions) - targets) ** 2))(regressor.network)
+    """One step down the mean squared error. `rectified` puts a ReLU on the outputs."""
+
+    def loss(network: Network) -> Array:
+        predictions = predict(network, inputs, actions)
+        return jnp.mean(((jax.nn.relu(predictions) if rectified else predictions) - targets) ** 2)
+
+    gradient = jax.grad(loss)(regressor.network)
     updates, optimiser_state = optimiser.update(gradient, regressor.optimiser_state)
     return Regressor(optax.apply_updates(regressor.network, updates), optimiser_state)

@@ -1,6 +1,7 @@
 """The settings of deep Q-learning, apart from the learner so that reading them doesn't import JAX."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 
 from bidwright.errors import SettingsError
 
@@ -25,10 +26,15 @@ class DQNSettings:
     """Whether to explore more in states where Q, in the order of the actions, has more than one peak."""
 
     def __post_init__(self) -> None:
+        if not isinstance(self.hidden, Sequence) or not all(map(_is_count, self.hidden)):
+            raise SettingsError(f"hidden is {self.hidden!r}. Give the layers' widths, such as (100, 100).")
         object.__setattr__(self, "hidden", tuple(self.hidden))
-        for name in ("learning_rate", "batch_size", "buffer_size", "target_period"):
-            if not getattr(self, name) > 0:
-                raise SettingsError(f"{name} is {getattr(self, name)}. Give a number above 0.")
-        for name in ("momentum", "discount", "epsilon_decay"):
-            if not 0 <= getattr(self, name) <= 1:
-                raise SettingsError(f"{name} is {getattr(self, name)}. Give a number from 0 to 1.")
+        for name, kind in ((field.name, field.type) for field in fields(self)):
+            if kind is int and not _is_count(getattr(self, name)):
+                raise SettingsError(f"{name} is {getattr(self, name)!r}. Give a whole number above 0.")
+            if kind is float and not 0 <= getattr(self, name) <= 1:
+                raise SettingsError(f"{name} is {getattr(self, name)!r}. Give a number from 0 to 1.")
+
+
+def _is_count(number: object) -> bool:
+    return isinstance(number, int) and number > 0

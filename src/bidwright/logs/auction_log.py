@@ -87,6 +87,16 @@ class Cut:
     slots: int
     timezone: str
 
+    def mismatch(self, other: "Cut") -> tuple[str, str] | None:
+        """How each would be described, if what is learned on one doesn't hold on the other."""
+        mine, theirs = (
+            f"episodes of {cut.episode_size:,} auctions in {cut.slots} slots"
+            if cut.episode_size
+            else f"episodes of {cut.slots} slots, in {cut.timezone} time"
+            for cut in (self, other)
+        )
+        return None if mine == theirs else (mine, theirs)
+
 
 @dataclass(frozen=True, eq=False)
 class AuctionLog:
@@ -107,6 +117,14 @@ class AuctionLog:
     def cut(self) -> Cut:
         first = self._first_episode
         return Cut(None if first.size is None else int(first.size), first.slots, self.timezone)
+
+    @property
+    def whole_slots(self) -> bool:
+        return self._first_episode.whole_slots
+
+    @property
+    def has_times(self) -> bool:
+        return self._first_episode.clock is not None
 
     @property
     def has_clicks(self) -> bool:

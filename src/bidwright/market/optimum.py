@@ -40,12 +40,14 @@ def _knapsack(price: Floats, value: Floats, budget: float, max_bid: float) -> tu
     lambda_, share = _marginal_ratio(ratio, cost, count, budget)
 
     # Summed in the log's order, as the replay sums, so that winning everything scores exactly 1.
-    total = 0.0
+    total, falls_short = 0.0, False
     for i in range(len(price)):
         worth = value[i] / price[i]
+        falls_short |= (worth == lambda_) & (value[i] / lambda_ < price[i])
         taken = ((worth > lambda_) | (worth == np.inf)) * 1.0 + ((worth == lambda_) & (worth < np.inf)) * share
         total += value[i] * taken * (price[i] <= max_bid)
-    return total, lambda_
+    # A bid at lambda* must win the marginal auction, though value / (value / price) may round to below the price.
+    return total, lambda_ * (1 - 4e-16) if falls_short else lambda_
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc"})

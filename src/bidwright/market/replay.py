@@ -101,7 +101,7 @@ class LoggedMarket:
         )
 
         # Whether the slot had more auctions to come must not show in the clock, for that would be a peek.
-        paused = stop >= pause or (wins > 0 and spent >= pause_at_spend)
+        paused = stop + 1 > pause or (wins > 0 and spent >= pause_at_spend)
         clock = max(episode.time_of(stop - 1), now.clock) if paused else until
         if self._changes and clock >= self._changes[0][0]:
             budget = float(self._changes.pop(0)[1])

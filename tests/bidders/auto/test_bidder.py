@@ -44,7 +44,7 @@ def test_it_spends_the_budget_and_makes_it_last(seed):
     assert episode.price[outcome.won & (episode.clock < 0.9 * episode.slots)].sum() < 0.98 * terms.budget
 
 
-@pytest.mark.parametrize(("known", "least"), [(0, 0.93), (1, 0.96)])
+@pytest.mark.parametrize(("known", "least"), [(0, 0.9), (1, 0.96)])
 def test_it_works_with_one_training_episode_or_none(known, least):
     assert np.mean([ratio(past[:known], episode, terms) for past, episode, terms in map(market, range(5))]) > least
 

@@ -66,7 +66,7 @@ def digest_episode(episode: Episode, periods: int, max_bid: float) -> Digest | N
 
     mean_price = np.bincount(period, price, periods) / np.maximum(sampled, 1)
     day_price = price.sum() / len(rows)
-    price_noise = math.sqrt(max(price @ price / len(rows) / day_price**2 - 1, 0))
+    price_noise = math.sqrt(max(np.square(price / day_price).sum() / len(rows) - 1, 0))
     price_level = _steadied(np.log(np.where(mean_price > 0, mean_price, 1)), sampled * (mean_price > 0), price_noise)
 
     levels, counts = np.array([value_level(episode.value[start:stop]) for start, stop in pairwise(starts)]).T

@@ -17,12 +17,14 @@ class DRLB(Bidder):
     needs_training = True
 
     settings: DRLBSettings = field(default_factory=DRLBSettings)
+    label: str = ""
+    """A name for results, to tell apart several settings in one backtest."""
 
     @property
     def name(self) -> str:
         ablations = ["immediate-reward"] * (not self.settings.reward_net)
         ablations += ["plain-epsilon"] * (not self.settings.adaptive_epsilon)
-        return "-".join(["drlb", *ablations])
+        return self.label or "-".join(["drlb", *ablations])
 
     def fit(self, training: Training) -> None:
         # Only training needs JAX, which takes a second to import.

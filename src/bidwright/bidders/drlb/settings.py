@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from bidwright.errors import SettingsError
 from bidwright.learning.settings import DQNSettings
 
 
@@ -18,9 +17,3 @@ class DRLBSettings(DQNSettings):
     """Episodes played at once."""
     table_size: int = 100_000
     """The most entries in RewardNet's table of best returns."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        for name in ("steps", "side_by_side", "table_size"):
-            if not getattr(self, name) >= 1:
-                raise SettingsError(f"{name} is {getattr(self, name)}. Give a whole number above 0.")

@@ -2,6 +2,7 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 import jax
@@ -26,13 +27,16 @@ IMMEDIATE_REWARD_SCALE = 10  # a slot's share of R* is too small a target for th
 
 def train(environment: Environment, settings: DRLBSettings, seed: int) -> Network:
     """The Q-network that did best on the training episodes, of those checked along the way."""
+    rounds = count_rounds(settings, environment.slots)
+    if rounds == MOST_ROUNDS:  # fewer steps, so epsilon must fall faster to get as far
+        faster = settings.epsilon_decay * settings.steps / (rounds * (environment.slots - 1))
+        settings = replace(settings, epsilon_decay=min(faster, 1))
     rng, reward_rng = np.random.default_rng(seed).spawn(2)
     agent = dqn.new_agent(STATE_SIZE, len(BETAS), settings, rng)
     reward_net = RewardNet(settings, reward_rng) if settings.reward_net else None
     check_luck = rng.random((2, CHECK_RUNS), np.float32)
     best_score, best, average, finished = -math.inf, agent.q.network, agent.q.network, None
 
-    rounds = count_rounds(settings, environment.slots)
     with progress_bar("Training DRLB", rounds) as advance, ThreadPoolExecutor(1) as other_core:
         for rounds_left in reversed(range(rounds)):
             # RewardNet learns from the last round while this one plays, on the network as it stood before.

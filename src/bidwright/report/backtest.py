@@ -1,15 +1,10 @@
-"""Results as tables in a terminal."""
-
-from collections.abc import Iterable
+"""A backtest's results as tables in a terminal."""
 
 import polars as pl
-from rich import box
-from rich.console import Console
-from rich.measure import Measurement
 from rich.table import Table
-from rich.text import Text
 
 from bidwright.evaluation.results import Results
+from bidwright.report.tables import new_table, plain, print_table
 
 MOST_CAMPAIGNS_SHOWN = 40
 
@@ -18,34 +13,36 @@ def print_results(results: Results) -> None:
     """The bidders, best first; then their scores by campaign and by lambda error, where there are several."""
     summary = results.summary()
     episodes = len({(row.campaign, row.episode) for row in results.rows})
-    _print(_totals(results, summary, f"Mean R / R* and totals over {episodes:,} test episode{'s' * (episodes != 1)}"))
+    print_table(
+        _totals(results, summary, f"Mean R / R* and totals over {episodes:,} test episode{'s' * (episodes != 1)}")
+    )
 
     bidders = summary["bidder"].to_list()
     by_campaign = results.summary("campaign").pivot("bidder", index="campaign", values="ratio")
     if len(by_campaign) > 1:
-        table = _table("Mean R / R* by campaign", ["Campaign", *bidders])
+        table = new_table("Mean R / R* by campaign", ["Campaign", *bidders])
         for campaign, *ratios in by_campaign.select("campaign", *bidders).head(MOST_CAMPAIGNS_SHOWN).iter_rows():
-            table.add_row(_plain(campaign), *map(_ratio, ratios))
+            table.add_row(plain(campaign), *map(_ratio, ratios))
         if (hidden := len(by_campaign) - MOST_CAMPAIGNS_SHOWN) > 0:
             table.caption = f"and {hidden:,} more in --json"
-        _print(table)
+        print_table(table)
 
     by_error = results.summary("lambda_error")
     if len(errors := by_error["lambda_error"].unique(maintain_order=True)) > 1:
-        table = _table("Mean R / R* by the error of lambda_0", ["Bidder", *(f"{e:+g}" for e in errors), "Mean"])
+        table = new_table("Mean R / R* by the error of lambda_0", ["Bidder", *(f"{e:+g}" for e in errors), "Mean"])
         for bidder, mean in summary.select("bidder", "ratio").iter_rows():
             ratios = by_error.filter(bidder=bidder)["ratio"].to_list()
-            table.add_row(_plain(bidder), *map(_ratio, [*ratios, mean]))
-        _print(table)
+            table.add_row(plain(bidder), *map(_ratio, [*ratios, mean]))
+        print_table(table)
 
 
 def _totals(results: Results, summary: pl.DataFrame, title: str) -> Table:
     intervals = {bidder: results.interval(bidder) for bidder in summary["bidder"]}
     interval_header = ["95% interval"] if any(intervals.values()) else []
-    table = _table(title, ["Bidder", "R / R*", *interval_header, "Value", "Spend", "Of budget", "Wins", "Clicks"])
+    table = new_table(title, ["Bidder", "R / R*", *interval_header, "Value", "Spend", "Of budget", "Wins", "Clicks"])
     for row in summary.iter_rows(named=True):
         table.add_row(
-            _plain(row["bidder"]),
+            plain(row["bidder"]),
             _ratio(row["ratio"]),
             *(["{:.3f} to {:.3f}".format(*interval)] if (interval := intervals[row["bidder"]]) else []),
             _amount(row["value"]),
@@ -55,25 +52,6 @@ def _totals(results: Results, summary: pl.DataFrame, title: str) -> Table:
             "-" if row["clicks"] is None else f"{row['clicks']:,.0f}",
         )
     return table
-
-
-def _table(title: str, headers: Iterable[str]) -> Table:
-    table = Table(title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD, min_width=len(title))
-    for position, header in enumerate(headers):
-        table.add_column(_plain(header), justify="right" if position else "left")
-    return table
-
-
-def _print(table: Table) -> None:
-    """Print at full width, since a narrow terminal would cut digits off the numbers."""
-    console = Console()
-    console.width = max(console.width, Measurement.get(console, console.options.update_width(10_000), table).maximum)
-    console.print(table)
-
-
-def _plain(name: str) -> Text:
-    """A user's text, with no power to style the table or steer the terminal."""
-    return Text("".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in name))
 
 
 def _ratio(ratio: float | None) -> str:

@@ -1,0 +1,295 @@
+"""The bandit that users hold."""
+
+import time
+import uuid
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+
+from bidwright.bandit import journal
+from bidwright.bandit.actions import Action, ActionFeatures, ActionSet, Columns
+from bidwright.bandit.contexts import BlindEncoder, Context, Encoder, Features, Numbers, context_rows
+from bidwright.bandit.decisions import Decision, Decisions, decision_ids
+from bidwright.bandit.logged import LoggedDecisions
+from bidwright.bandit.policies.base import Setup, part_of
+from bidwright.bandit.policies.catalogue import CONTEXT_FREE, new_policy
+from bidwright.bandit.policies.recipes import NeuralRecipe
+from bidwright.bandit.settings import Settings
+from bidwright.bandit.waiting import RETIRED, Closed, Waiting
+from bidwright.errors import DataError, SettingsError
+from bidwright.files.atomic import StrPath
+from bidwright.files.models import damaged, read_model, write_model
+
+Actions = Iterable[Action] | Mapping[Action, Mapping[str, Any]]
+Allowed = Iterable[Action] | None
+KIND = "bandit"
+
+
+class _Saved(msgspec.Struct):
+    settings: Settings
+    actions: ActionSet
+    categories: list[str]
+    numbers: list[str]
+    array_size: int
+    next_id: int
+    sources: list[str]
+
+
+class Bandit:
+    """Chooses an action for a context, and learns from that action's reward. Use one from one thread at a time.
+
+    Args:
+        actions: Names, as text or whole numbers; or a dict from names to dicts of features.
+        policy: "auto", or one of the baselines in the docs.
+        reward_range: The lowest and highest reward.
+        explore: The share of choices made uniformly, which keeps logs fit for evaluation.
+        seed: Makes the choices repeatable.
+        window: Seconds that a reward may take. After that it counts as 0.
+        half_life: Forget, so that a reward counts half after so many later ones.
+        recipe: The settings of a neural policy.
+        log: A file to append every decision and reward to.
+        clock: Gives the time in seconds.
+    """
+
+    def __init__(
+        self,
+        actions: Actions,
+        policy: str = "auto",
+        reward_range: tuple[float, float] = (0, 1),
+        explore: float = 0.01,
+        seed: int | None = None,
+        *,
+        window: float = 3600,
+        half_life: float | None = None,
+        recipe: NeuralRecipe | None = None,
+        log: StrPath | None = None,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        settings = Settings.checked(policy, reward_range, explore, seed, window, half_life, recipe)
+        self._begin(settings, ActionSet().with_added(actions), clock)
+        self._open_journal(log)
+
+    def _begin(self, settings: Settings, actions: ActionSet, clock: Callable[[], float]) -> None:
+        self.settings, self._clock, self._window = settings, clock, settings.window
+        self.sources: list[str] = []
+        """Marks of the logs that it has learned from or written, so that it is not evaluated on them."""
+        self._low, self._high = settings.reward_range
+        setup = Setup(settings.reward_range, settings.explore, settings.half_life, settings.seed)
+        self._policy = new_policy(settings.policy, setup, settings.recipe)
+        self._encoder = BlindEncoder() if settings.policy == CONTEXT_FREE else Encoder()
+        self._waiting, self._next_id = Waiting(), 0
+        self._journal: journal.Journal | None = None
+        self._offer(actions)
+
+    @property
+    def actions(self) -> list[Action]:
+        return list(self._actions.columns)
+
+    @property
+    def action_features(self) -> dict[Action, ActionFeatures]:
+        return {action: dict(self._actions.features[column]) for action, column in self._actions.columns.items()}
+
+    @property
+    def waiting(self) -> int:
+        """How many decisions may still get a reward."""
+        return len(self._waiting)
+
+    def choose(self, context: Context = None, allowed: Allowed = None) -> Decision:
+        """Choose among `allowed`, or among all. In a dict, strings are categories and numbers are numbers."""
+        columns = self._all if allowed is None else self._actions.allowed_columns(allowed)
+        features, waiting, now = self._encoder.encode(context), self._waiting, self._clock()
+        if now >= waiting.next_deadline:
+            self.expire()
+        column, probability = self._policy.choose(features, columns)
+        decision, deadline = Decision(self._names[column], probability, self._next_id), now + self._window
+        self._next_id += 1
+        waiting.singles[decision.id] = features, column, deadline
+        if deadline < waiting.next_deadline:
+            waiting.next_deadline = deadline
+        if self._journal:
+            self._write_choices([decision], [context], None if allowed is None else columns, now)
+        return decision
+
+    def learn(self, decision: Decision | int, reward: float) -> bool:
+        """Learn a decision's reward, given the decision or its id. False if it had one already, or came too late."""
+        try:
+            in_range = self._low <= reward <= self._high
+            entry = in_range and self._waiting.singles.get(
+                key := decision.id if type(decision) is Decision else decision
+            )
+        except (TypeError, ValueError):
+            entry = None
+        if not entry or self._journal or self._clock() >= self._waiting.next_deadline:
+            return self.learn_batch([decision], [reward]) == 1  # which has all the checks and the rarer work
+        del self._waiting.singles[key]
+        if entry[1] != RETIRED:
+            self._policy.learn(entry[0], entry[1], (float(reward) - self._low) / (self._high - self._low), True)
+        return True
+
+    def choose_batch(self, contexts: Any, allowed: Allowed = None) -> Decisions:
+        """Choose for each row of a table or 2-D array, or each item of a list."""
+        columns = self._all if allowed is None else self._actions.allowed_columns(allowed)
+        features, now = self._encoder.encode_many(contexts), self._clock()
+        self.expire()
+        chosen, probabilities = self._policy.choose_many(features, columns)
+        decisions = Decisions(self._name_array[chosen], probabilities, self._next_id + np.arange(len(chosen)))
+        if len(chosen):
+            self._waiting.add_batch(self._next_id, features, chosen, now + self._window)
+        self._next_id += len(chosen)
+        if self._journal:
+            self._write_choices(decisions, context_rows(contexts), None if allowed is None else columns, now)
+        return decisions
+
+    def learn_batch(self, decisions: Decisions | Iterable[Decision | int], rewards: Iterable[float]) -> int:
+        """Learn a reward for each decision or id. Gives how many counted. If any is faulty, none is learned."""
+        ids, amounts = decision_ids(decisions, self._next_id), self.settings.checked_rewards(rewards)
+        if len(ids) != len(amounts):
+            raise DataError(f"There are {len(ids)} decisions and {len(amounts)} rewards. Give one reward for each.")
+        self.expire()
+        return sum(self._settle(closed, amounts[places]) for places, closed in self._waiting.close(ids))
+
+    def expire(self) -> int:
+        """Count the decisions whose window has ended as rewards of 0. Choosing and learning do this by themselves."""
+        if (now := self._clock()) < self._waiting.next_deadline:
+            return 0
+        nothing = self.settings.no_reward
+        return sum(
+            self._settle(closed, np.full(len(closed.ids), nothing)) for closed in self._waiting.close_overdue(now)
+        )
+
+    def scores(self, context: Context = None, allowed: Allowed = None) -> dict[Action, float]:
+        """Each action's expected reward."""
+        return self._by_action(self.assess([context], allowed), 0)
+
+    def probabilities(self, context: Context = None, allowed: Allowed = None) -> dict[Action, float]:
+        """The chance that `choose` would now give each action."""
+        return self._by_action(self.assess([context], allowed), 1)
+
+    def top(self, context: Context = None, k: int = 3, allowed: Allowed = None) -> list[Action]:
+        """The k actions with the highest expected reward, best first. This is no decision, and doesn't explore."""
+        if not (isinstance(k, Integral) and k >= 1):
+            raise SettingsError(f"k is {k!r}. Give a whole number above 0.")
+        scores = self.scores(context, allowed)
+        return sorted(scores, key=scores.__getitem__, reverse=True)[:k]
+
+    def assess(self, contexts: Any, allowed: Allowed = None) -> tuple[Numbers, Numbers, list[Action]]:
+        """Expected rewards and chances for a batch, each as [context, action], and the actions in that order."""
+        columns = self._all if allowed is None else self._actions.allowed_columns(allowed)
+        means, chances = self._policy.assess_many(self._encoder.encode_many(contexts), columns)
+        explore = self.settings.explore
+        return (
+            self._low + (self._high - self._low) * means.clip(0, 1),
+            np.minimum((1 - explore) * chances + explore / len(columns), 1),
+            [self._names[column] for column in columns],
+        )
+
+    def add_actions(self, actions: Actions) -> None:
+        self._offer(self._actions.with_added(actions))
+
+    def retire_action(self, action: Action) -> None:
+        """Stop offering an action, and forget it. What its features taught stays, and late rewards are accepted."""
+        self._actions.column_of(action)
+        if len(self._actions.columns) == 1:
+            raise DataError(f"{action!r} is the last action. Add another before you retire it.")
+        column = self._actions.retire(action)
+        self._policy.forget(column)
+        self._waiting.retire(column)
+        self._offer(self._actions)
+
+    def warm_start(self, log: LoggedDecisions) -> None:
+        """Learn from past decisions, as `read_decisions` gives them."""
+        by_text = {str(action): action for action in self._actions.columns}
+        used = np.bincount(log.chosen, minlength=len(log.actions))
+        columns = [
+            self._actions.column_of(by_text.get(str(name), name)) if count else 0
+            for name, count in zip(log.actions, used, strict=True)
+        ]
+        rewards = self.settings.checked_rewards(log.rewards, log.name)
+        self._teach(self._encoder.encode_many(log.contexts), np.array(columns, np.int32)[log.chosen], rewards, False)
+        self.sources = [*dict.fromkeys([*self.sources, *log.sources])]
+
+    def save(self, path: StrPath) -> None:
+        """Write all that is needed to resume exactly, waiting decisions included, to one file, atomically."""
+        encoder = self._encoder
+        names = list(encoder.categories), list(encoder.numbers), encoder.array_size
+        parts = {"policy": self._policy.learned(), "waiting": self._waiting.saved()}
+        arrays = {f"{part}/{name}": array for part, arrays in parts.items() for name, array in arrays.items()}
+        saved = _Saved(self.settings, self._actions, *names, self._next_id, self.sources)
+        write_model(path, KIND, saved, arrays | {"dice": self._policy.dice})
+
+    @classmethod
+    def load(cls, path: StrPath, *, log: StrPath | None = None, clock: Callable[[], float] = time.time) -> Self:
+        saved, arrays = read_model(path, KIND, _Saved)
+        bandit = cls.__new__(cls)
+        try:
+            bandit._begin(saved.settings, saved.actions, clock)
+            bandit._policy.restore(part_of(arrays, "policy/"))
+            bandit._waiting.restore(part_of(arrays, "waiting/"))
+            bandit._policy.dice[:] = arrays["dice"]
+        except (LookupError, TypeError, ValueError) as error:
+            raise damaged(path, f"the bandit can't be restored from it: {error!r}") from error
+        bandit._encoder = type(bandit._encoder)(saved.categories, saved.numbers, saved.array_size)
+        bandit._next_id, bandit.sources = saved.next_id, saved.sources
+        bandit._open_journal(log)
+        return bandit
+
+    @property
+    def feature_names(self) -> tuple[list[str], list[str]]:
+        """Those that it has seen as categories, and as numbers."""
+        return list(self._encoder.categories), list(self._encoder.numbers)
+
+    def _offer(self, actions: ActionSet) -> None:
+        if not actions.columns:
+            raise DataError("There are no actions to choose from. Give at least one.")
+        self._policy.set_actions(actions.effects())
+        self._actions, self._all = actions, actions.allowed_columns(actions.columns)
+        self._names = actions.names
+        whole_numbers = all(isinstance(action, int) and abs(action) < 2**63 for action in actions.columns)
+        self._name_array = np.zeros(actions.used, np.int64 if whole_numbers else object)
+        self._name_array[list(self._names)] = list(self._names.values())
+        if self._journal:
+            self._journal.write([journal.Actions(self.actions)])
+
+    def _settle(self, closed: Closed, rewards: Numbers) -> int:
+        if not (on_offer := closed.columns != RETIRED).all():
+            self._teach(
+                Features(*(part[on_offer] for part in closed.features)),
+                closed.columns[on_offer],
+                rewards[on_offer],
+                True,
+            )
+        else:
+            self._teach(closed.features, closed.columns, rewards, True)
+        if self._journal:
+            now = self._clock()
+            self._journal.write(
+                journal.Reward(key, now, reward)
+                for key, reward in zip(closed.ids.tolist(), rewards.tolist(), strict=True)
+            )
+        return len(rewards)
+
+    def _teach(self, features: Features, columns: Columns, rewards: Numbers, awaited: bool) -> None:
+        self._policy.learn_many(features, columns, (rewards - self._low) / (self._high - self._low), awaited)
+
+    def _by_action(self, assessment: tuple[Numbers, Numbers, list[Action]], part: int) -> dict[Action, float]:
+        return dict(zip(assessment[2], assessment[part][0].tolist(), strict=True))  # type: ignore[union-attr]
+
+    def _open_journal(self, path: StrPath | None) -> None:
+        if path is not None:
+            mark = next((mark for mark in self.sources if mark.startswith("own:")), f"own:{uuid.uuid4().hex}")
+            self._journal = journal.Journal(path, mark)
+            self.sources = [*dict.fromkeys([*self.sources, mark])]
+            self._journal.write([journal.Actions(self.actions)])
+
+    def _write_choices(
+        self, decisions: Iterable[Decision], contexts: Iterable[Any], allowed: Columns | None, now: float
+    ) -> None:
+        assert self._journal
+        names = None if allowed is None else [self._names[column] for column in allowed]
+        self._journal.write(
+            journal.Choice(decision.id, now, now + self._window, context, decision.action, decision.probability, names)
+            for decision, context in zip(decisions, contexts, strict=True)
+        )

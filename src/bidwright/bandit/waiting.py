@@ -1,0 +1,136 @@
+"""Decisions whose rewards may still come. Each is closed once: by its first reward, or by the end of its window."""
+
+import math
+from bisect import bisect_right
+from collections import OrderedDict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bidwright.bandit.actions import COMMON_COLUMN, Columns
+from bidwright.bandit.contexts import Features, stack
+from bidwright.bandit.policies.base import Arrays
+
+Ids = NDArray[np.int64]
+RETIRED = COMMON_COLUMN  # stands for the column of an action that has been retired since
+
+
+class Closed(NamedTuple):
+    """Decisions that have just been closed."""
+
+    ids: Ids
+    features: Features
+    columns: Columns
+
+
+@dataclass(eq=False)
+class _Batch:
+    first_id: int
+    features: Features
+    columns: Columns
+    deadline: float
+    is_open: NDArray[np.bool_]
+    open_count: int
+
+    def close(self, rows: Ids) -> Closed:
+        self.is_open[rows], self.open_count = False, self.open_count - len(rows)
+        return Closed(self.first_id + rows, Features(*(part[rows] for part in self.features)), self.columns[rows])
+
+
+class Waiting:
+    """Single decisions stay tuples and batches stay arrays, since either would be slow as the other."""
+
+    def __init__(self) -> None:
+        self.singles: OrderedDict[int, tuple[Features, int, float]] = OrderedDict()
+        """By id: the context, the action's column and the deadline."""
+        self.next_deadline = math.inf
+        """Nothing is overdue before this."""
+        self._batches: list[_Batch] = []
+
+    def __len__(self) -> int:
+        return len(self.singles) + sum(batch.open_count for batch in self._batches)
+
+    def add_batch(self, first_id: int, features: Features, columns: Columns, deadline: float) -> None:
+        self._batches.append(_Batch(first_id, features, columns, deadline, np.ones(len(columns), bool), len(columns)))
+        self.next_deadline = min(self.next_deadline, deadline)
+
+    def close(self, ids: Ids) -> Iterator[tuple[Ids, Closed]]:
+        """Close those of the decisions that are open. Gives them in groups, each with its places in `ids`."""
+        distinct, places = np.unique(ids, return_index=True)
+        unmatched = np.ones(len(distinct), bool)
+        for batch in self._batches_between(distinct):
+            span = slice(*distinct.searchsorted([batch.first_id, batch.first_id + len(batch.columns)]))
+            unmatched[span], rows = False, distinct[span] - batch.first_id
+            if (is_open := batch.is_open[rows]).any():
+                yield places[span][is_open], batch.close(rows[is_open])
+                if not batch.open_count:
+                    self._batches.remove(batch)
+        if singles := [place for place in places[unmatched].tolist() if ids[place] in self.singles]:
+            yield np.array(singles), self._close_singles(ids[singles].tolist())
+
+    def close_overdue(self, now: float) -> Iterator[Closed]:
+        overdue, self.next_deadline = [], math.inf
+        for decision_id, (_, _, deadline) in self.singles.items():
+            if deadline > now:
+                self.next_deadline = deadline
+                break
+            overdue.append(decision_id)
+        if overdue:
+            yield self._close_singles(overdue)
+        while self._batches and self._batches[0].deadline <= now:
+            batch = self._batches.pop(0)
+            yield batch.close(np.flatnonzero(batch.is_open))
+        if self._batches:
+            self.next_deadline = min(self.next_deadline, self._batches[0].deadline)
+
+    def retire(self, column: int) -> None:
+        for decision_id, (features, chosen, deadline) in self.singles.items():
+            if chosen == column:
+                self.singles[decision_id] = features, RETIRED, deadline
+        for batch in self._batches:
+            batch.columns[batch.columns == column] = RETIRED
+
+    def saved(self) -> Arrays:
+        entries = list(self.singles.values())
+        arrays = {
+            **stack([features for features, _, _ in entries])._asdict(),
+            "singles": np.array(
+                [(key, column, *map(len, features)) for key, (features, column, _) in self.singles.items()], np.int64
+            ),
+            "deadlines": np.array([deadline for _, _, deadline in entries]),
+            "first_ids": np.array([batch.first_id for batch in self._batches], np.int64),
+            "batch_deadlines": np.array([batch.deadline for batch in self._batches]),
+        }
+        for number, batch in enumerate(self._batches):
+            parts = *batch.features, batch.columns, batch.is_open
+            arrays |= {f"{number}.{part}": array for part, array in enumerate(parts)}
+        return arrays
+
+    def restore(self, arrays: Arrays) -> None:
+        rows = zip(
+            arrays["singles"].tolist(), arrays["codes"], arrays["numbers"], arrays["deadlines"].tolist(), strict=True
+        )
+        for (decision_id, column, categories, amounts), codes, numbers, deadline in rows:
+            self.singles[decision_id] = Features(codes[:categories], numbers[:amounts]), column, deadline
+        for number, (first_id, deadline) in enumerate(
+            zip(arrays["first_ids"].tolist(), arrays["batch_deadlines"].tolist(), strict=True)
+        ):
+            codes, numbers, columns, is_open = (arrays[f"{number}.{part}"] for part in range(4))
+            self._batches.append(
+                _Batch(first_id, Features(codes, numbers), columns, deadline, is_open, int(is_open.sum()))
+            )
+        self.next_deadline = -math.inf
+
+    def _batches_between(self, sorted_ids: Ids) -> list[_Batch]:
+        if not len(sorted_ids):
+            return []
+        first, last = (bisect_right(self._batches, sorted_ids[end], key=attrgetter("first_id")) for end in (0, -1))
+        return self._batches[max(first - 1, 0) : last]
+
+    def _close_singles(self, ids: list[int]) -> Closed:
+        contexts, columns, _ = zip(*map(self.singles.pop, ids), strict=True)
+        return Closed(np.array(ids), stack(contexts), np.array(columns, np.int32))

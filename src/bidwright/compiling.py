@@ -1,0 +1,36 @@
+"""Compiling a function whose helpers live in other files."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from numba import njit
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiler(*sources: Path, **options: Any) -> Callable[[Function], Function]:
+    """A caching `njit` that compiles again when any of these files, or any file in these folders, changes.
+
+    Numba's cache watches only the function's own file, so it would go on running an edited helper's old code.
+    """
+    files = [file for source in sources for file in (sorted(source.rglob("*.py")) if source.is_dir() else [source])]
+    checksum = zlib.crc32(b"".join(map(Path.read_bytes, files)))
+
+    def compile_lazily(function: Function) -> Function:
+        function.__qualname__ += f"_{checksum:08x}"  # the cache's files are named after it
+        return cast(Function, njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+
+    return compile_lazily
+
+
+def helper(function: Function) -> Function:
+    """Let compiled code call this function, which must allocate nothing. From Python it stays as it is.
+
+    It makes no check for division by zero and counts no references, either of which would keep loops from vectorising.
+    """
+    return cast(
+        Function, register_jitable(error_model="numpy", forceinline=True, _nrt=False, no_cpython_wrapper=True)(function)
+    )

@@ -1,0 +1,28 @@
+"""The look of every table in a terminal."""
+
+from collections.abc import Iterable
+
+from rich import box
+from rich.console import Console
+from rich.measure import Measurement
+from rich.table import Table
+from rich.text import Text
+
+
+def new_table(title: str, headers: Iterable[str]) -> Table:
+    table = Table(title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD, min_width=len(title))
+    for position, header in enumerate(headers):
+        table.add_column(plain(header), justify="right" if position else "left")
+    return table
+
+
+def print_table(table: Table) -> None:
+    """Print at full width, since a narrow terminal would cut digits off the numbers."""
+    console = Console()
+    console.width = max(console.width, Measurement.get(console, console.options.update_width(10_000), table).maximum)
+    console.print(table)
+
+
+def plain(name: str) -> Text:
+    """A user's text, with no power to style the table or steer the terminal."""
+    return Text("".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in name))
