@@ -19,23 +19,24 @@ DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 BIDDERS = "auto,drlb,rlb,pid,lp,bslb,flb"
 FRACTIONS = ("1/32", "1/16", "1/8", "1/2")
 NINE_ERRORS = (-0.9, -0.6, -0.3, -0.1, 0.1, 0.3, 0.6, 1.2, 2.0)
-ROLL_FROM = 2  # training episodes; leaves the shortest log five to test
 
 
 class Log(NamedTuple):
     name: str
     files: str
     train_episodes: int
+    roll_from: int
+    """Training episodes before the first rolling test: at most as many as leave five to test."""
     episode_size: int | None = None
     lambda_errors: tuple[float, ...] | None = None
 
 
 LOGS = (
-    Log("AuctionNet (simulated)", "auctionnet/six-advertisers.parquet", 7),
-    Log("iPinYou days 3476 (semi-synthetic)", "ipinyou/days/3476.parquet", 7),
-    Log("iPinYou days 2259 (semi-synthetic)", "ipinyou/days/2259.parquet", 4),
-    Log("iPinYou sequences, all six", "ipinyou/sequences/*.parquet", 7, 10_000),
-    Log("iPinYou 2997", "ipinyou/2997.test.theta.txt", 7, 15_607),
+    Log("AuctionNet (simulated)", "auctionnet/six-advertisers.parquet", 7, 7),
+    Log("iPinYou days 3476 (semi-synthetic)", "ipinyou/days/3476.parquet", 7, 5),
+    Log("iPinYou days 2259 (semi-synthetic)", "ipinyou/days/2259.parquet", 4, 2),
+    Log("iPinYou sequences, all six", "ipinyou/sequences/*.parquet", 7, 5, 10_000),
+    Log("iPinYou 2997", "ipinyou/2997.test.theta.txt", 7, 5, 15_607),
 )
 FORCED = LOGS[-1]._replace(name="iPinYou 2997, nine forced errors", lambda_errors=NINE_ERRORS)
 
@@ -50,7 +51,7 @@ def run(job):
     log, setting, bidder = job
     options = {"budget_fraction": "1/16", "train_episodes": log.train_episodes, "lambda_error": log.lambda_errors}
     if setting == "rolling":
-        options |= {"rolling": True, "train_episodes": ROLL_FROM}
+        options |= {"rolling": True, "train_episodes": log.roll_from}
     else:
         options["budget_fraction"] = setting
     return bidwright.backtest(read(log), bidder, **options).rows

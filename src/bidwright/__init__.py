@@ -1,4 +1,4 @@
-"""Bidwright: train, backtest and compare budget-constrained bidders for real-time ad auctions."""
+"""Bidwright: how much to bid within a budget. For which ad to show, see `bidwright.bandit`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

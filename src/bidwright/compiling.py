@@ -31,6 +31,4 @@ def helper(function: Function) -> Function:
 
     It makes no check for division by zero and counts no references, either of which would keep loops from vectorising.
     """
-    return cast(
-        Function, register_jitable(error_model="numpy", forceinline=True, _nrt=False, no_cpython_wrapper=True)(function)
-    )
+    return register_jitable(error_model="numpy", forceinline=True, _nrt=False, no_cpython_wrapper=True)(function)

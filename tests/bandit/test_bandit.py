@@ -94,8 +94,11 @@ def test_forgetting_follows_tastes_that_flip(policy, describe):
 def test_forgetting_reaches_numbers_that_never_repeat():
     sides = np.random.default_rng(0).normal(size=6000)
     right = np.where(np.arange(6000) < 5000, sides > 0, sides < 0).astype(int)
-    chosen = play(Bandit(range(2), half_life=200, seed=0), sides[:, None], np.eye(2)[right])
-    assert np.mean((chosen == right)[5600:]) > 0.85
+    forgetful, faithful = (
+        play(Bandit(range(2), explore=0.05, half_life=half_life, seed=0), sides[:, None], np.eye(2)[right])
+        for half_life in (200, None)
+    )
+    assert np.mean((forgetful == right)[5600:]) > 0.85 > 0.5 > np.mean((faithful == right)[5600:])
 
 
 @pytest.mark.parametrize("convert", [pl.DataFrame, pl.LazyFrame, pd.DataFrame, pa.table, dict])

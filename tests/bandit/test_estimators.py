@@ -64,7 +64,7 @@ def test_intervals_cover_the_truth_with_rare_clicks_and_real_weights(shared):
 @pytest.mark.parametrize("trials", [1, 10])
 def test_with_ample_data_they_are_no_wider_than_is_needed(trials):
     rates = np.full(5, 0.3)
-    covered, width = coverage(uniform_from_skewed(rates, 4000, trials, skew=0), trials * 0.3, (0, trials), logs=300)
+    covered, width = coverage(uniform_from_skewed(rates, 4000, trials, skew=0.0), trials * 0.3, (0, trials), logs=300)
     assert covered.min() >= 0.92
     assert width == pytest.approx(2 * 1.96 * np.sqrt(trials * 0.21 / 4000), rel=0.03)
 

@@ -51,7 +51,9 @@ class ActionSet(msgspec.Struct, dict=True):
         """A new set, so that a fault leaves this one whole."""
         if isinstance(actions, str) or not isinstance(actions, Iterable):
             raise DataError(f"The actions are {actions!r}. Give a list of names, or a dict of their features.")
-        described = actions.items() if isinstance(actions, Mapping) else [(action, {}) for action in actions]
+        described: Iterable[tuple[Any, Any]] = (
+            actions.items() if isinstance(actions, Mapping) else [(action, {}) for action in actions]
+        )
         new = ActionSet(*map(copy, msgspec.structs.astuple(self)))
         added = [new._add(action, features or {}) for action, features in described]
         for name in {

@@ -115,11 +115,9 @@ class Bandit:
 
     def learn(self, decision: Decision | int, reward: float) -> bool:
         """Learn a decision's reward, given the decision or its id. False if it had one already, or came too late."""
+        key = decision.id if isinstance(decision, Decision) else decision
         try:
-            in_range = self._low <= reward <= self._high
-            entry = in_range and self._waiting.singles.get(
-                key := decision.id if type(decision) is Decision else decision
-            )
+            entry = self._waiting.singles.get(key) if self._low <= reward <= self._high else None
         except (TypeError, ValueError):
             entry = None
         if not entry or self._journal or self._clock() >= self._waiting.next_deadline:
@@ -162,11 +160,13 @@ class Bandit:
 
     def scores(self, context: Context = None, allowed: Allowed = None) -> dict[Action, float]:
         """Each action's expected reward."""
-        return self._by_action(self.assess([context], allowed), 0)
+        rewards, _, actions = self.assess([context], allowed)
+        return dict(zip(actions, rewards[0].tolist(), strict=True))
 
     def probabilities(self, context: Context = None, allowed: Allowed = None) -> dict[Action, float]:
         """The chance that `choose` would now give each action."""
-        return self._by_action(self.assess([context], allowed), 1)
+        _, chances, actions = self.assess([context], allowed)
+        return dict(zip(actions, chances[0].tolist(), strict=True))
 
     def top(self, context: Context = None, k: int = 3, allowed: Allowed = None) -> list[Action]:
         """The k actions with the highest expected reward, best first. This is no decision, and doesn't explore."""
@@ -254,15 +254,8 @@ class Bandit:
             self._journal.write([journal.Actions(self.actions)])
 
     def _settle(self, closed: Closed, rewards: Numbers) -> int:
-        if not (on_offer := closed.columns != RETIRED).all():
-            self._teach(
-                Features(*(part[on_offer] for part in closed.features)),
-                closed.columns[on_offer],
-                rewards[on_offer],
-                True,
-            )
-        else:
-            self._teach(closed.features, closed.columns, rewards, True)
+        on_offer = closed.columns != RETIRED
+        self._teach(closed.features.rows(on_offer), closed.columns[on_offer], rewards[on_offer], True)
         if self._journal:
             now = self._clock()
             self._journal.write(
@@ -273,9 +266,6 @@ class Bandit:
 
     def _teach(self, features: Features, columns: Columns, rewards: Numbers, awaited: bool) -> None:
         self._policy.learn_many(features, columns, (rewards - self._low) / (self._high - self._low), awaited)
-
-    def _by_action(self, assessment: tuple[Numbers, Numbers, list[Action]], part: int) -> dict[Action, float]:
-        return dict(zip(assessment[2], assessment[part][0].tolist(), strict=True))  # type: ignore[union-attr]
 
     def _open_journal(self, path: StrPath | None) -> None:
         if path is not None:

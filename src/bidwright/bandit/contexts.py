@@ -15,7 +15,8 @@ from bidwright.files.frames import open_frame
 from bidwright.files.table import Kind
 
 Context = Mapping[str, Any] | Sequence[float] | NDArray[Any] | None
-Codes, Numbers = NDArray[np.int64], NDArray[np.float64]
+Codes = NDArray[np.int64]
+Numbers = NDArray[np.float64]
 
 MOST_CATEGORIES, MOST_NUMBERS = 256, 2048
 LARGEST_NUMBER = 1e30
@@ -28,6 +29,9 @@ class Features(NamedTuple):
 
     codes: Codes
     numbers: Numbers
+
+    def rows(self, which: NDArray[Any]) -> "Features":
+        return Features(self.codes[which], self.numbers[which])
 
 
 def category_code(name: str, category: str) -> int:

@@ -7,6 +7,8 @@ interval here also spans Wilson's, at the effective sample size, which asks what
 import math
 from typing import NamedTuple
 
+from scipy.special import stdtrit
+
 from bidwright.bandit.contexts import Numbers
 
 Z = 1.959963984540054  # for 95%
@@ -66,7 +68,16 @@ def _with_interval(
     centre = low + span * (share + pull / 2) / (1 + pull)
     wilson = span * math.sqrt(share * (1 - share) * pull + pull**2 / 4) / (1 + pull)
 
-    normal = Z * terms.std(ddof=1) / math.sqrt(len(terms))
+    normal = _student_margin(terms)
     unseen = span * unseen_share(weights)  # could have earned anything
     bottom, top = min(value - normal, centre - wilson) - unseen, max(value + normal, centre + wilson) + unseen
     return Estimate(float(value), float(min(max(bottom, low), value)), float(max(min(top, high), value)))
+
+
+def _student_margin(terms: Numbers) -> float:
+    """With Satterthwaite's degrees of freedom, which are few where a few terms make up most of the variance."""
+    if not (deviation := float(terms.std(ddof=1))):
+        return 0.0
+    unsteadiness = float((((terms - terms.mean()) / deviation) ** 2).var())
+    freedom = min(2 * len(terms) / (unsteadiness + 1e-12), len(terms) - 1)
+    return float(stdtrit(freedom, 0.975)) * deviation / math.sqrt(len(terms))

@@ -1,7 +1,7 @@
 """A bandit's own decision log: JSON Lines, with a line for each start, set of actions, decision and reward."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -50,14 +50,11 @@ class Reward(_Event):
 Event = Start | Actions | Choice | Reward
 
 
-def _plain(item: object) -> object:
-    return (
-        item.tolist()
-        if isinstance(item, np.ndarray | np.generic)
-        else dict(item)
-        if hasattr(item, "items")
-        else float(item)
-    )  # type: ignore[call-overload, arg-type]
+def _plain(item: Any) -> object:
+    """Arrays, mappings and numbers of other libraries, as JSON takes them."""
+    if isinstance(item, np.ndarray | np.generic):
+        return item.tolist()
+    return dict(item) if isinstance(item, Mapping) else float(item)
 
 
 _ENCODER, _DECODER = msgspec.json.Encoder(enc_hook=_plain), msgspec.json.Decoder(Event)

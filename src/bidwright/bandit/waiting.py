@@ -38,7 +38,7 @@ class _Batch:
 
     def close(self, rows: Ids) -> Closed:
         self.is_open[rows], self.open_count = False, self.open_count - len(rows)
-        return Closed(self.first_id + rows, Features(*(part[rows] for part in self.features)), self.columns[rows])
+        return Closed(self.first_id + rows, self.features.rows(rows), self.columns[rows])
 
 
 class Waiting:

@@ -35,13 +35,14 @@ def atomic_write(path: StrPath, faults: tuple[type[Exception], ...] = ()) -> Ite
     check_output(path)
     target = Path(path).resolve()
     scratch = target.with_name(f".{uuid.uuid4().hex}.part")
+    expected: tuple[type[Exception], ...] = (OSError, *faults)
     try:
         scratch.touch()
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
         scratch.replace(target)
-    except (OSError, *faults) as error:
+    except expected as error:
         raise _unwritable(path, error) from error
     finally:
         if scratch.exists():

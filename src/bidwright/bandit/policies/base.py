@@ -28,7 +28,7 @@ class Policy(ABC):
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
-        self.dice: Dice = np.random.SeedSequence(setup.seed).generate_state(1, np.uint64)
+        self.dice: Dice = np.array(np.random.SeedSequence(setup.seed).generate_state(1, np.uint64), np.uint64)
 
     @abstractmethod
     def set_actions(self, effects: Effects) -> None:

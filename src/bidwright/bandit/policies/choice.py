@@ -88,4 +88,5 @@ def thompson_chances(means: Numbers, deviations: Numbers) -> Numbers:
             for i in range(len(means)):
                 chances[i] += (all_now - all_below) * shares[i] / total
         all_below = all_now
-    return chances / chances.sum()
+    chances /= chances.sum()
+    return chances

@@ -106,8 +106,8 @@ def _update(weights: Numbers, inverse: Numbers, inputs: Numbers, reward: float) 
         error -= weights[i] * inputs[i]
         for j in range(len(inputs)):
             direction[j] += inverse[i, j] * inputs[i]
-    for i in range(len(inputs)):
-        leverage += direction[i] * inputs[i]
+    for j in range(len(inputs)):
+        leverage += direction[j] * inputs[j]
     root = math.sqrt(1 + max(leverage, 0.0))
     for i in np.flatnonzero(direction):
         weights[i] += direction[i] * error / root**2

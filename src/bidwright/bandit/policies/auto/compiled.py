@@ -7,7 +7,6 @@ wrapped once in a handle, which passes as one pointer.
 from operator import attrgetter
 from pathlib import Path
 
-import numpy as np
 from numba import types
 from numba.experimental import structref
 
@@ -24,11 +23,11 @@ compiled = compiler(Path(__file__).parents[1])
 
 
 @structref.register
-class _HandleType(types.StructRef):  # type: ignore[misc]
+class _HandleType(types.StructRef):
     pass
 
 
-class Handle(structref.StructRefProxy):  # type: ignore[misc]
+class Handle(structref.StructRefProxy):
     model: Model
     _numba_type_ = property(attrgetter("_type"))  # read twice in each call, and the inherited one runs Python code
 
@@ -38,7 +37,7 @@ structref.define_proxy(Handle, _HandleType, ["model"])
 
 @compiled
 def new_handle(model: Model) -> Handle:
-    return Handle(model)
+    return Handle(model)  # type: ignore[no-untyped-call]
 
 
 @helper
@@ -76,7 +75,7 @@ def learn_many(
 ) -> None:
     model = handle.model
     for row in range(len(codes)):
-        m.update(model, codes[row], numbers[row], np.int64(actions[row]), rewards[row], awaited)
+        m.update(model, codes[row], numbers[row], int(actions[row]), rewards[row], awaited)
 
 
 @compiled
@@ -98,7 +97,7 @@ def retell(handle: Handle) -> None:
     recorded, room = int(model.scales[m.RECORDED]), len(model.records)
     for number in range(max(recorded - room, 0), recorded):
         place = number % room
-        column = np.int64(model.record_columns[place])
+        column = int(model.record_columns[place])
         if column != COMMON_COLUMN:  # else of a retired action
             gp.extend(model.surface, gp.locate(model.surface, model.record_numbers[place]))
             gp.observe(model.surface, column, model.records[place, m.TARGET], model.records[place, m.TARGET_NOISE])

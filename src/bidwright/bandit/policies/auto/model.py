@@ -31,7 +31,7 @@ PRECISION, EVIDENCE = range(2)
 # Planes of `cells`. SHARED is the shared part at the last reward. The common column counts all actions' rewards.
 COUNT, TOTAL, SHARED, AWAITED = range(4)
 # Items of `scales`.
-NOISE, NOISE_WEIGHT, CELL_VARIANCE, RECORDED, REWARDS = range(5)
+NOISE, NOISE_WEIGHT, CELL_VARIANCE, RECORDED, REWARDS, FADED_NOISE = range(6)
 # Groups of `shared`'s rows: all contexts; all the categories together; then each name of a category.
 OVERALL, TOGETHER, FIRST_NAME = range(3)
 # Rows of `work`. The first three are by column, and the others by place among the allowed.
@@ -69,8 +69,9 @@ def read_context(model: Model, codes: Codes, numbers: Numbers) -> tuple[int, int
             cell += scramble(np.float64(numbers[place]).view(np.uint64) + np.uint64(place))
     # A term that only ever appears with one cell would be that cell's term again.
     model.keys[OVERALL], model.keys[TOGETHER] = 1, np.int64(together) if categories > 1 and cell else 0
+    is_shared = categories > 1 or cell != 0 or model.effects.columns.shape[1] > 2  # the last: actions have features
     for name in range(len(codes)):
-        model.keys[FIRST_NAME + name] = codes[name] if categories > 1 or cell else 0
+        model.keys[FIRST_NAME + name] = codes[name] if is_shared else 0
     return FIRST_NAME + len(codes), np.int64(scramble(together + cell))  # type: ignore[return-value]
 
 

@@ -1,5 +1,7 @@
 """The `auto` policy: keeps the model's arrays, and does its upkeep between decisions."""
 
+from typing import Any
+
 import numpy as np
 
 from bidwright.bandit.actions import COMMON_COLUMN, Columns, Effects
@@ -31,13 +33,7 @@ class AutoPolicy(Policy):
     def set_actions(self, effects: Effects) -> None:
         columns, old = len(effects.kinds), self._model
         if old is None:
-            surface, priors = gp.new_surface(np.zeros((0, 0)), columns, AMPLITUDE), first_priors()
-            records = np.zeros((RECORDS, 0)), np.zeros(RECORDS, np.int32), np.zeros((RECORDS, 2))
-            tables, scratch = (
-                (new_rows(2, columns), new_rows(4, columns)),
-                (np.zeros((m.SCORE + 1, columns)), np.zeros(len(priors), np.int64)),
-            )
-            self._adopt(Model(effects, *tables, surface, priors, first_scales(), *records, self.dice, *scratch))
+            self._adopt(self._blank_model(effects))
         elif columns == old.work.shape[1]:
             self._adopt(old._replace(effects=effects))
         else:
@@ -111,18 +107,33 @@ class AutoPolicy(Policy):
 
     def restore(self, learned: Arrays) -> None:
         columns = self.model.work.shape[1]
-        tables = {
-            "shared": new_rows(2, columns, part_of(learned, "shared.")),
-            "cells": new_rows(4, columns, part_of(learned, "cells.")),
-        }
-        plain = {name: learned[name] for name in _PLAIN_ARRAYS}
-        self._adopt(self.model._replace(surface=Surface(**part_of(learned, "surface.")), **tables, **plain))
+        parts: dict[str, Any] = {name: learned[name] for name in _PLAIN_ARRAYS}
+        parts["shared"] = new_rows(2, columns, part_of(learned, "shared."))
+        parts["cells"] = new_rows(4, columns, part_of(learned, "cells."))
+        self._adopt(self.model._replace(surface=Surface(**part_of(learned, "surface.")), **parts))
         self._learned, self._last_upkeep, self._next_upkeep, self._rescaled_at = learned["clock"].tolist()
 
     @property
     def model(self) -> Model:
         assert self._model, "set_actions comes first"
         return self._model
+
+    def _blank_model(self, effects: Effects) -> Model:
+        columns, priors = len(effects.kinds), first_priors()
+        return Model(
+            effects,
+            shared=new_rows(2, columns),
+            cells=new_rows(4, columns),
+            surface=gp.new_surface(np.zeros((0, 0)), columns, AMPLITUDE),
+            priors=priors,
+            scales=first_scales(),
+            record_numbers=np.zeros((RECORDS, 0)),
+            record_columns=np.zeros(RECORDS, np.int32),
+            records=np.zeros((RECORDS, 2)),
+            dice=self.dice,
+            work=np.zeros((m.SCORE + 1, columns)),
+            keys=np.zeros(len(priors), np.int64),
+        )
 
     def _adopt(self, model: Model) -> None:
         self._model, self._handle, self._numbers = model, compiled.new_handle(model), len(model.surface.centre)
@@ -144,8 +155,12 @@ class AutoPolicy(Policy):
 
     def _fade(self, kept: float) -> None:
         model = self.model
-        model.shared.numbers[: model.shared.counters[USED]] *= kept
         model.cells.numbers[: model.cells.counters[USED], m.COUNT : m.TOTAL + 1] *= kept
+        # A change of tastes first looks like noise, and old rewards must not outweigh new ones for having been calmer.
+        noise = model.scales[m.NOISE] + model.scales[m.CELL_VARIANCE] + 0.02
+        kept *= min(model.scales[m.FADED_NOISE] / noise, 1)
+        model.scales[m.FADED_NOISE] = max(noise, model.scales[m.FADED_NOISE] * kept**0.5)
+        model.shared.numbers[: model.shared.counters[USED]] *= kept
         model.records[:, m.TARGET_NOISE] = np.minimum(model.records[:, m.TARGET_NOISE] / max(kept, 1e-9), 1e9)
         gp.fade(model.surface, kept)
 

@@ -24,7 +24,7 @@ def first_priors() -> Numbers:
 
 
 def first_scales() -> Numbers:
-    return np.array([FIRST_NOISE, 1.0, FIRST_CELL, 0.0, 0.0])
+    return np.array([FIRST_NOISE, 1.0, FIRST_CELL, 0.0, 0.0, 1.0])
 
 
 @compiler(Path(__file__).parents[1])

@@ -54,16 +54,9 @@ def new_surface(contexts: Numbers, columns: int, amplitude: float, noise: float 
         centre, deviation = contexts.mean(axis=0), contexts.std(axis=0)
         scale = _scales(np.ptp(contexts, axis=0), np.abs(centre))
         spread = 2 * WIDTH * (1 + 3 * min(noise / amplitude**2, 1)) * max(float(((deviation / scale) ** 2).sum()), 0.25)
-    return Surface(
-        centre,
-        1 / scale,
-        np.array([0, amplitude, spread, False, -1]),
-        *(
-            np.zeros(shape, np.float32)
-            for shape in ((count, size), (size, size), (columns, size), (columns, size, size))
-        ),
-        np.zeros((4, max(count, size)), np.float32),
-    )
+    shapes = (count, size), (size, size), (columns, size), (columns, size, size), (4, max(count, size))
+    settings = np.array([0, amplitude, spread, False, -1])
+    return Surface(centre, 1 / scale, settings, *(np.zeros(shape, np.float32) for shape in shapes))
 
 
 def _scales(ranges: Numbers, sizes: Numbers) -> Numbers:
