@@ -92,3 +92,22 @@ def test_a_full_table_keeps_the_contexts_that_come_back(monkeypatch):
     play(bandit, contexts, np.array([[0, context["user"] == "regular", 0.5] for context in contexts]))
     assert bandit.scores({"user": "regular"})[1] == pytest.approx(1, abs=0.01)
     assert len(bandit._policy.learned()["cells.labels"]) == 64
+
+
+def test_a_number_that_was_constant_is_learned_once_it_varies():
+    bandit, rng = Bandit(range(2), seed=0), np.random.default_rng(0)
+    play(bandit, np.c_[rng.random(6000), np.zeros(6000)], rng.random((6000, 2)))
+    contexts = rng.random((6000, 2)) * [1, 1e4]
+    large = (contexts[:, 1] > 5e3).astype(int)
+    assert np.mean((play(bandit, contexts, np.eye(2)[large]) == large)[5000:]) > 0.9
+
+
+def test_actions_that_come_and_go_reuse_their_room():
+    bandit = Bandit({"house": {"price": 0}}, seed=0)
+    for ad in range(60):
+        bandit.add_actions({ad: {"price": 10.0 * ad} | {f"word {place}": f"{ad}" for place in range(20)}})
+        bandit.learn(bandit.choose({"basket": ad}, [ad]), 1)
+        bandit.retire_action(ad)
+    assert bandit._actions.used < 200
+    bandit.add_actions(range(600))
+    assert bandit._policy.learned()["surface.roots"].nbytes < 2**24

@@ -127,7 +127,7 @@ def test_a_warm_start_begins_where_the_log_left_off():
     bandit = Bandit(range(2), explore=0)
     bandit.warm_start(decisions)
     assert [bandit.choose({"bought": bought}).action for bought in "ab"] == [0, 1]
-    with pytest.raises(DataError, match="'1' is not an action"):
+    with pytest.raises(DataError, match="1 is not an action"):
         Bandit([0, 2]).warm_start(decisions)
 
 
@@ -136,6 +136,8 @@ def test_a_warm_start_begins_where_the_log_left_off():
     [
         ({"actions": []}, "no actions"),
         ({"actions": "abc"}, "Give a list"),
+        ({"actions": [1, "1"]}, "is there twice"),
+        ({"actions": range(1500), "policy": "linucb"}, "up to 1,000 actions"),
         ({"actions": [1.5]}, "can't name an action"),
         ({"actions": {"a": {"price": float("inf")}}}, "Action 'a', feature 'price'"),
         ({"actions": range(20_000)}, "16,384"),

@@ -1,5 +1,7 @@
 """What must hold for every policy."""
 
+import copy
+
 import numpy as np
 import polars as pl
 import pytest
@@ -72,7 +74,7 @@ def test_a_saved_bandit_resumes_exactly(policy, tmp_path):
             bandit.learn(decisions[-1], decisions[-1].id % 2)
         return decisions, bandit.scores(context)
 
-    assert go_on(Bandit.load(tmp_path / "model")) == go_on(bandit)
+    assert go_on(Bandit.load(tmp_path / "model")) == go_on(copy.deepcopy(bandit)) == go_on(bandit)
 
 
 def test_batches_equal_single_calls(policy):
@@ -106,6 +108,9 @@ def test_faults_leave_the_model_as_it_was(policy, tmp_path):
         ("reward is 1.5, outside the range 0 to 1", lambda: bandit.learn(decision, 1.5)),
         ("must be a number", lambda: bandit.learn(decision, "1")),
         ("must be a number", lambda: bandit.learn(decision, None)),
+        ("must be a number", lambda: bandit.learn(decision, np.ones(1))),
+        ("must be a number", lambda: bandit.learn_batch(batch[:1], 1)),
+        ("'basket' has been a number", lambda: bandit.choose({"basket": "large"})),
         ("row 1, the reward is -1", lambda: bandit.learn_batch(batch, [1, -1])),
         ("2 decisions and 1 rewards", lambda: bandit.learn_batch(batch, [1])),
         ("no decision 999", lambda: bandit.learn_batch([decision.id, 999], [1, 1])),
@@ -129,3 +134,11 @@ def test_faults_leave_the_model_as_it_was(policy, tmp_path):
             fault()
     bandit.save(tmp_path / "after")
     assert (tmp_path / "after").read_bytes() == (tmp_path / "before").read_bytes()
+
+
+def test_huge_numbers_keep_probabilities_sound(policy):
+    bandit, rng = Bandit(range(3), policy, seed=0), np.random.default_rng(0)
+    play(bandit, rng.uniform(1, 2, (300, 2)) * [1e9, 1e25], rng.random((300, 3)))
+    rewards, chances, _ = bandit.assess(np.array([[1.0, 1.0], [1e9, 1e25]]))
+    assert np.isfinite(rewards).all()
+    assert chances.sum(axis=1) == pytest.approx(1)

@@ -1,3 +1,4 @@
+import copy
 import json
 
 import numpy as np
@@ -53,10 +54,18 @@ def test_doubly_robust_survives_wrong_probabilities():
 
 
 def test_a_model_is_not_flattered_by_its_own_training_log():
-    log = read_decisions(table(rates=np.full((3000, 3), 0.5), logging=(1 / 3,) * 3))
-    evaluation = evaluate(log, train(log))
-    assert covers(evaluation, 0.5)
-    assert "learned from this log" in evaluation.notes[0]
+    noise = table(rates=np.full((3000, 3), 0.5), logging=(1 / 3,) * 3)
+    model = train(read_decisions(noise[:5000]))
+    for overlapping in (noise[:5000], noise[1000:]):
+        evaluation = evaluate(read_decisions(overlapping), model)
+        assert covers(evaluation, 0.5)
+        assert "learned from this log" in evaluation.notes[0]
+    assert not evaluate(read_decisions(noise[5000:]), model).notes
+
+
+def test_intervals_cover_the_truth_through_the_cross_fitted_model():
+    covered = [covers(evaluate(read_decisions(table(seed, rows=400))), RATES.mean()) for seed in range(200)]
+    assert np.mean(covered) >= 0.9  # all three intervals at once
 
 
 @pytest.mark.parametrize(
@@ -112,7 +121,7 @@ def test_a_bad_cell_is_named(tmp_path, column, cell, message):
 
 def test_training_needs_no_probabilities_but_evaluation_does():
     log = read_decisions(table().drop("probability"))
-    assert train(log).top({"state": "s1"}, 1) == ["1"]
+    assert train(log).top({"state": "s1"}, 1) == [1]
     with pytest.raises(DataError, match="no column 'probability'"):
         evaluate(log)
 
@@ -145,7 +154,7 @@ def test_a_bandits_own_log_is_evaluated_as_it_is(tmp_path):
 
 def test_a_log_survives_a_crash_in_mid_line_and_a_restart(tmp_path):
     clock, path = Clock(), tmp_path / "decisions.jsonl"
-    Bandit(["a"], window=1, log=path, clock=clock).choose_batch(np.ones((2, 3)))
+    Bandit(["a"], window=1, log=path, clock=clock).choose_batch(np.ones((2, 3), bool))
     with path.open("a") as file:
         file.write('{"event":"choi')
     clock.now = 5
@@ -162,3 +171,26 @@ def test_a_log_never_goes_into_another_kind_of_file(tmp_path):
     (tmp_path / "orders.csv").write_text("order\n1\n")
     with pytest.raises(OutputError, match="not a decision log"):
         Bandit(["a"], log=tmp_path / "orders.csv")
+
+
+def test_a_rotated_log_stands_alone_and_is_new_to_yesterdays_model(tmp_path):
+    clock, path = Clock(), tmp_path / "decisions.jsonl"
+    actions = {action: {"size": float(action)} for action in range(3)}
+    bandit = Bandit(actions, reward_range=(0, 10), explore=1, window=1, seed=0, log=path, clock=clock)
+    run_shop(bandit, clock, 300)
+    yesterday = copy.deepcopy(bandit)
+    path.rename(tmp_path / "old.jsonl")
+    run_shop(bandit, clock, 200)
+
+    today = read_decisions(path)
+    assert (yesterday.has_seen(today), yesterday.has_seen(read_decisions(tmp_path / "old.jsonl"))) == (False, True)
+    assert (train(today).action_features, train(today).settings.reward_range) == (actions, (0, 10))
+
+
+@pytest.mark.parametrize("zones", ["Zone Id\n1.0\n2.0", "zone id\n1\n2", "zone id\n1\nnorth"])
+def test_a_zone_is_the_same_however_it_is_written(tmp_path, zones):
+    name, first, second = zones.split("\n")
+    (tmp_path / "log.csv").write_text(f"{name},action,reward\n" + f"{first},a,1\n{second},a,0\n" * 50)
+    bandit = train(read_decisions(tmp_path / "log.csv"))
+    assert bandit.scores({name: 1}) == bandit.scores({name: "1"}) == {"a": pytest.approx(1, abs=0.05)}
+    assert bandit.assess(pl.DataFrame({name: [1]}))[0][0, 0] == bandit.scores({name: 1})["a"]

@@ -17,6 +17,8 @@ Columns = NDArray[np.int32]
 ActionFeatures = dict[str, str | float]
 
 MOST_COLUMNS, MOST_FEATURE_NAMES = 16_384, 62
+MOST_ORPHANS = 128  # features that no action has now, kept in case one comes that does
+FARTHEST = 4  # spreads from a numeric feature's centre
 COMMON_COLUMN = 0
 COMMON_KIND, OWN_KIND, KINDS = 0, 1, 2 + MOST_FEATURE_NAMES
 
@@ -40,7 +42,7 @@ class ActionSet(msgspec.Struct, dict=True):
     feature_columns: dict[str, int] = {}
     feature_names: list[str] = []
     scales: dict[str, tuple[float, float]] = {}
-    """The centre and spread of each numeric feature, fixed when it first appears."""
+    """The centre and spread of each numeric feature, set again only for an action that lies far outside them."""
     free: list[int] = []
     used: int = 1
 
@@ -59,10 +61,10 @@ class ActionSet(msgspec.Struct, dict=True):
         for name in {
             name for column in added for name, item in new.features[column].items() if isinstance(item, float)
         }:
-            if name not in new.scales:
-                amounts = [item for column in added if isinstance(item := new.features[column].get(name), float)]
-                spread = float(np.std(amounts))
-                new.scales[name] = (float(np.mean(amounts)), spread) if spread else (0.0, abs(amounts[0]) or 1.0)
+            amounts = np.array([item for each in new.features.values() if isinstance(item := each.get(name), float)])
+            centre, spread = new.scales.get(name, (0.0, 0.0))
+            if not spread or abs(amounts - centre).max() > FARTHEST * spread:
+                new.scales[name] = float(amounts.mean()), float(max(amounts.std(), np.ptp(amounts) / FARTHEST))
         if new.used > MOST_COLUMNS or len(new.feature_names) > MOST_FEATURE_NAMES:
             raise DataError(
                 f"Actions and the values of their features may number {MOST_COLUMNS:,} in all, under "
@@ -70,12 +72,23 @@ class ActionSet(msgspec.Struct, dict=True):
             )
         return new
 
-    def retire(self, action: Action) -> int:
-        """Gives the column, which a later action may take."""
-        column = self.column_of(action)
-        del self.columns[action], self.names[column], self.features[column]
-        self.free.append(column)
-        return column
+    def rescaled_since(self, before: "ActionSet") -> list[int]:
+        """The columns of numeric features whose weights now mean something else."""
+        return [
+            self.feature_columns[_key(name, 0.0)] for name, scale in before.scales.items() if self.scales[name] != scale
+        ]
+
+    def retire(self, action: Action) -> list[int]:
+        """Gives the columns that are now free for others."""
+        freed = [self.column_of(action)]
+        del self.columns[action], self.names[freed[0]], self.features[freed[0]]
+        if len(self.feature_columns) > MOST_ORPHANS:
+            in_use = {_key(*feature) for features in self.features.values() for feature in features.items()}
+            in_use.update(_key(name, 0.0) for name in self.scales)
+            orphans = [key for key in self.feature_columns if key not in in_use]
+            freed += map(self.feature_columns.pop, orphans[:-MOST_ORPHANS])
+        self.free += freed
+        return freed
 
     def column_of(self, action: object) -> int:
         try:
@@ -111,18 +124,22 @@ class ActionSet(msgspec.Struct, dict=True):
                 effects.kinds[column] = 2 + self.feature_names.index(name)
                 if isinstance(item, float):
                     centre, spread = self.scales[name]
-                    effects.weights[action, place] = min(max((item - centre) / spread, -4), 4) / 2
+                    effects.weights[action, place] = (item - centre) / spread / 2 if spread else 0
         return effects
 
     def _add(self, action: object, features: Any) -> int:
         if isinstance(action, bool) or not isinstance(action, str | Integral):
             raise DataError(f"{action!r} can't name an action. Use text or a whole number.")
         name = str(action) if isinstance(action, str) else int(action)
-        if name in self.columns:
+        if (
+            name in self.columns
+            or str(name) in self.columns
+            or (str(name).isdecimal() and str(int(name)) == name and int(name) in self.columns)
+        ):
             raise DataError(f"The action {name!r} is there twice. Give each once, or retire it first.")
         if not isinstance(features, Mapping):
             raise DataError(f"The features of action {name!r} are a {type(features).__name__}. Give a dict.")
-        checked = {key: check_feature(f"Action {name!r}", key, item) for key, item in features.items()}
+        checked = {str(key): check_feature(f"Action {name!r}", key, item) for key, item in features.items()}
         column = self.columns[name] = self._take_column()
         self.names[column] = name
         self.features[column] = {key: item for key, item in checked.items() if item is not None}

@@ -1,7 +1,7 @@
 """The bandit that users hold."""
 
+import copy
 import time
-import uuid
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral
 from typing import Any, Self
@@ -13,15 +13,18 @@ from bidwright.bandit import journal
 from bidwright.bandit.actions import Action, ActionFeatures, ActionSet, Columns
 from bidwright.bandit.contexts import BlindEncoder, Context, Encoder, Features, Numbers, context_rows
 from bidwright.bandit.decisions import Decision, Decisions, decision_ids
-from bidwright.bandit.logged import LoggedDecisions
-from bidwright.bandit.policies.base import Setup, part_of
+from bidwright.bandit.logged import LoggedDecisions, read_decisions
+from bidwright.bandit.policies.base import Arrays, Setup, part_of
 from bidwright.bandit.policies.catalogue import CONTEXT_FREE, new_policy
+from bidwright.bandit.policies.choice import explored
 from bidwright.bandit.policies.recipes import NeuralRecipe
-from bidwright.bandit.settings import Settings
+from bidwright.bandit.provenance import Provenance
+from bidwright.bandit.settings import DEFAULT_EXPLORE, Settings
 from bidwright.bandit.waiting import RETIRED, Closed, Waiting
 from bidwright.errors import DataError, SettingsError
 from bidwright.files.atomic import StrPath
 from bidwright.files.models import damaged, read_model, write_model
+from bidwright.files.sources import TableSource
 
 Actions = Iterable[Action] | Mapping[Action, Mapping[str, Any]]
 Allowed = Iterable[Action] | None
@@ -35,7 +38,7 @@ class _Saved(msgspec.Struct):
     numbers: list[str]
     array_size: int
     next_id: int
-    sources: list[str]
+    provenance: Provenance
 
 
 class Bandit:
@@ -59,7 +62,7 @@ class Bandit:
         actions: Actions,
         policy: str = "auto",
         reward_range: tuple[float, float] = (0, 1),
-        explore: float = 0.01,
+        explore: float = DEFAULT_EXPLORE,
         seed: int | None = None,
         *,
         window: float = 3600,
@@ -74,8 +77,7 @@ class Bandit:
 
     def _begin(self, settings: Settings, actions: ActionSet, clock: Callable[[], float]) -> None:
         self.settings, self._clock, self._window = settings, clock, settings.window
-        self.sources: list[str] = []
-        """Marks of the logs that it has learned from or written, so that it is not evaluated on them."""
+        self._provenance = Provenance()
         self._low, self._high = settings.reward_range
         setup = Setup(settings.reward_range, settings.explore, settings.half_life, settings.seed)
         self._policy = new_policy(settings.policy, setup, settings.recipe)
@@ -118,13 +120,14 @@ class Bandit:
         key = decision.id if isinstance(decision, Decision) else decision
         try:
             entry = self._waiting.singles.get(key) if self._low <= reward <= self._high else None
+            share = (float(reward) - self._low) / (self._high - self._low)
         except (TypeError, ValueError):
             entry = None
         if not entry or self._journal or self._clock() >= self._waiting.next_deadline:
             return self.learn_batch([decision], [reward]) == 1  # which has all the checks and the rarer work
         del self._waiting.singles[key]
         if entry[1] != RETIRED:
-            self._policy.learn(entry[0], entry[1], (float(reward) - self._low) / (self._high - self._low), True)
+            self._policy.learn(entry[0], entry[1], share, True)
         return True
 
     def choose_batch(self, contexts: Any, allowed: Allowed = None) -> Decisions:
@@ -179,28 +182,31 @@ class Bandit:
         """Expected rewards and chances for a batch, each as [context, action], and the actions in that order."""
         columns = self._all if allowed is None else self._actions.allowed_columns(allowed)
         means, chances = self._policy.assess_many(self._encoder.encode_many(contexts), columns)
-        explore = self.settings.explore
         return (
             self._low + (self._high - self._low) * means.clip(0, 1),
-            np.minimum((1 - explore) * chances + explore / len(columns), 1),
+            explored(chances, len(columns), self.settings.explore),
             [self._names[column] for column in columns],
         )
 
     def add_actions(self, actions: Actions) -> None:
-        self._offer(self._actions.with_added(actions))
+        before = self._actions
+        self._offer(before.with_added(actions))
+        for column in self._actions.rescaled_since(before):
+            self._policy.forget(column)
 
     def retire_action(self, action: Action) -> None:
         """Stop offering an action, and forget it. What its features taught stays, and late rewards are accepted."""
         self._actions.column_of(action)
         if len(self._actions.columns) == 1:
             raise DataError(f"{action!r} is the last action. Add another before you retire it.")
-        column = self._actions.retire(action)
-        self._policy.forget(column)
-        self._waiting.retire(column)
+        self._waiting.retire(self._actions.columns[action])
+        for column in self._actions.retire(action):
+            self._policy.forget(column)
         self._offer(self._actions)
 
-    def warm_start(self, log: LoggedDecisions) -> None:
-        """Learn from past decisions, as `read_decisions` gives them."""
+    def warm_start(self, log: LoggedDecisions | TableSource) -> None:
+        """Learn from past decisions: what `read_decisions` gives, or what it takes."""
+        log = log if isinstance(log, LoggedDecisions) else read_decisions(log)
         by_text = {str(action): action for action in self._actions.columns}
         used = np.bincount(log.chosen, minlength=len(log.actions))
         columns = [
@@ -209,31 +215,47 @@ class Bandit:
         ]
         rewards = self.settings.checked_rewards(log.rewards, log.name)
         self._teach(self._encoder.encode_many(log.contexts), np.array(columns, np.int32)[log.chosen], rewards, False)
-        self.sources = [*dict.fromkeys([*self.sources, *log.sources])]
+        self._provenance.note(log)
+
+    def has_seen(self, log: LoggedDecisions) -> bool:
+        """Whether it wrote some of this log, or was trained on some of it."""
+        return self._provenance.has_seen(log, self._next_id)
 
     def save(self, path: StrPath) -> None:
         """Write all that is needed to resume exactly, waiting decisions included, to one file, atomically."""
-        encoder = self._encoder
-        names = list(encoder.categories), list(encoder.numbers), encoder.array_size
-        parts = {"policy": self._policy.learned(), "waiting": self._waiting.saved()}
-        arrays = {f"{part}/{name}": array for part, arrays in parts.items() for name, array in arrays.items()}
-        saved = _Saved(self.settings, self._actions, *names, self._next_id, self.sources)
-        write_model(path, KIND, saved, arrays | {"dice": self._policy.dice})
+        write_model(path, KIND, *self._state())
 
     @classmethod
     def load(cls, path: StrPath, *, log: StrPath | None = None, clock: Callable[[], float] = time.time) -> Self:
         saved, arrays = read_model(path, KIND, _Saved)
-        bandit = cls.__new__(cls)
         try:
-            bandit._begin(saved.settings, saved.actions, clock)
-            bandit._policy.restore(part_of(arrays, "policy/"))
-            bandit._waiting.restore(part_of(arrays, "waiting/"))
-            bandit._policy.dice[:] = arrays["dice"]
+            bandit = cls._restored(saved, arrays, clock)
         except (LookupError, TypeError, ValueError) as error:
             raise damaged(path, f"the bandit can't be restored from it: {error!r}") from error
-        bandit._encoder = type(bandit._encoder)(saved.categories, saved.numbers, saved.array_size)
-        bandit._next_id, bandit.sources = saved.next_id, saved.sources
         bandit._open_journal(log)
+        return bandit
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A deep copy, or a bandit sent to another process, resumes exactly, but writes no log."""
+        return self._restored, (*copy.deepcopy(self._state()), self._clock)
+
+    def _state(self) -> tuple[_Saved, Arrays]:
+        names = *self.feature_names, self._encoder.array_size
+        parts = {"policy": self._policy.learned(), "waiting": self._waiting.saved()}
+        arrays = {f"{part}/{name}": array for part, arrays in parts.items() for name, array in arrays.items()}
+        return _Saved(self.settings, self._actions, *names, self._next_id, self._provenance), arrays | {
+            "dice": self._policy.dice
+        }
+
+    @classmethod
+    def _restored(cls, saved: _Saved, arrays: Arrays, clock: Callable[[], float]) -> Self:
+        bandit = cls.__new__(cls)
+        bandit._begin(saved.settings, saved.actions, clock)
+        bandit._policy.restore(part_of(arrays, "policy/"))
+        bandit._waiting.restore(part_of(arrays, "waiting/"))
+        bandit._policy.dice[:] = arrays["dice"]
+        bandit._encoder = type(bandit._encoder)(saved.categories, saved.numbers, saved.array_size)
+        bandit._next_id, bandit._provenance = saved.next_id, saved.provenance
         return bandit
 
     @property
@@ -251,7 +273,7 @@ class Bandit:
         self._name_array = np.zeros(actions.used, np.int64 if whole_numbers else object)
         self._name_array[list(self._names)] = list(self._names.values())
         if self._journal:
-            self._journal.write([journal.Actions(self.actions)])
+            self._journal.offer(self.action_features)
 
     def _settle(self, closed: Closed, rewards: Numbers) -> int:
         on_offer = closed.columns != RETIRED
@@ -269,16 +291,18 @@ class Bandit:
 
     def _open_journal(self, path: StrPath | None) -> None:
         if path is not None:
-            mark = next((mark for mark in self.sources if mark.startswith("own:")), f"own:{uuid.uuid4().hex}")
-            self._journal = journal.Journal(path, mark)
-            self.sources = [*dict.fromkeys([*self.sources, mark])]
-            self._journal.write([journal.Actions(self.actions)])
+            self._journal = journal.Journal(path, self._provenance.named(), self.settings.reward_range)
+            self._journal.offer(self.action_features)
 
     def _write_choices(
         self, decisions: Iterable[Decision], contexts: Iterable[Any], allowed: Columns | None, now: float
     ) -> None:
         assert self._journal
         names = None if allowed is None else [self._names[column] for column in allowed]
+        contexts = (
+            context if context is None or isinstance(context, Mapping) else np.asarray(context, float)
+            for context in contexts
+        )
         self._journal.write(
             journal.Choice(decision.id, now, now + self._window, context, decision.action, decision.probability, names)
             for decision, context in zip(decisions, contexts, strict=True)

@@ -20,7 +20,7 @@ Numbers = NDArray[np.float64]
 
 MOST_CATEGORIES, MOST_NUMBERS = 256, 2048
 LARGEST_NUMBER = 1e30
-_MOST_REMEMBERED = 50_000
+_MOST_REMEMBERED = 100_000  # features, over all the contexts whose encoding is kept
 _NO_CODES = np.zeros(0, np.int64)
 
 
@@ -45,7 +45,7 @@ def check_feature(owner: str, name: object, item: object) -> str | float | None:
     if not isinstance(name, str):
         raise DataError(f"{owner} has a feature named {name!r}. Name features with text.")
     if item is None or isinstance(item, str):
-        return item
+        return item if item is None else str(item)
     if not isinstance(item, Real | np.bool_):
         raise DataError(f"{owner}, feature {name!r}: it is a {type(item).__name__}. Give text, a number or None.")
     if not -LARGEST_NUMBER <= item <= LARGEST_NUMBER:  # type: ignore[operator]
@@ -68,7 +68,7 @@ class Encoder:
         try:
             return self._remembered[key := tuple(context.items())]  # type: ignore[union-attr]
         except KeyError:
-            if len(self._remembered) >= _MOST_REMEMBERED:
+            if len(self._remembered) * (len(self.categories) + len(self.numbers)) >= _MOST_REMEMBERED:
                 self._remembered.clear()
             features = self._remembered[key] = self._encode_named(context)
             return features
@@ -91,7 +91,9 @@ class Encoder:
     def _encode_named(self, context: Any) -> Features:
         if not isinstance(context, Mapping):
             raise DataError(f"The context is a {type(context).__name__}. Give a dict of features or a 1-D array.")
-        checked = {name: check_feature("The context", name, item) for name, item in context.items()}
+        checked = {
+            str(name): self._in_kind(name, check_feature("The context", name, item)) for name, item in context.items()
+        }
         texts = {name: item for name, item in checked.items() if isinstance(item, str)}
         amounts = {name: item for name, item in checked.items() if isinstance(item, float)}
         codes, numbers = self._blank((), list(texts), list(amounts))
@@ -100,6 +102,19 @@ class Encoder:
         for name, amount in amounts.items():
             numbers[self.numbers[name]] = amount
         return Features(codes, numbers)
+
+    def _in_kind(self, name: str, item: str | float | None) -> str | float | None:
+        """A name stays the kind that it first was, or a zone trained as 3 and asked for as "3" would be a stranger."""
+        if isinstance(item, float) and name in self.categories:
+            return repr(item).removesuffix(".0")
+        if isinstance(item, str) and name in self.numbers:
+            try:
+                return check_feature("The context", name, float(item))
+            except ValueError:
+                raise DataError(
+                    f"Feature {name!r} has been a number so far, and {item!r} is none. Keep to one kind."
+                ) from None
+        return item
 
     def _encode_array(self, context: Any, dimensions: int) -> Features:
         try:
@@ -123,6 +138,13 @@ class Encoder:
     def _encode_table(self, table: pl.DataFrame) -> Features:
         texts, amounts = [], []
         for column in table:
+            if column.name in (
+                self.categories if column.dtype.is_numeric() or column.dtype == pl.Boolean else self.numbers
+            ):
+                column = pl.Series(
+                    column.name,
+                    [self._in_kind(column.name, check_feature("A context", column.name, item)) for item in column],
+                )
             if isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum):
                 texts.append(column)
             elif column.dtype.is_numeric() or column.dtype == pl.Boolean:
@@ -180,6 +202,8 @@ def _as_frame(table: Any) -> pl.DataFrame:
     if isinstance(table, pl.DataFrame):
         return table
     opened = open_frame(table, "the contexts")
+    if hasattr(table, "shape") and not table.shape[0]:
+        return pl.DataFrame()
     columns = opened.load(dict.fromkeys(opened.columns, Kind.LABEL))
     return pl.DataFrame(dict(zip(opened.names_as_written, (column.cells for column in columns.values()), strict=True)))
 

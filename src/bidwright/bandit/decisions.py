@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import msgspec
@@ -23,7 +24,7 @@ class Decision(msgspec.Struct, frozen=True, gc=False):
 
 @dataclass(frozen=True, eq=False)
 class Decisions:
-    """A batch, as arrays. Indexing or iterating gives single decisions."""
+    """A batch, as arrays. An index or iterating gives single decisions, and a slice or a mask gives a batch."""
 
     action: NDArray[Any]
     probability: Numbers
@@ -32,8 +33,10 @@ class Decisions:
     def __len__(self) -> int:
         return len(self.id)
 
-    def __getitem__(self, row: int) -> Decision:
-        return Decision(self.action.item(row), self.probability.item(row), self.id.item(row))
+    def __getitem__(self, rows: Any) -> Any:
+        if not isinstance(rows, Integral):
+            return Decisions(self.action[rows], self.probability[rows], self.id[rows])
+        return Decision(self.action.item(int(rows)), self.probability.item(int(rows)), self.id.item(int(rows)))
 
     def __iter__(self) -> Iterator[Decision]:
         return map(Decision, self.action.tolist(), self.probability.tolist(), self.id.tolist())

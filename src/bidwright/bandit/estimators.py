@@ -46,10 +46,10 @@ def doubly_robust(
     return _with_interval(terms.mean(), terms, weights, rewards, rewards - predicted, reward_range)
 
 
-def unseen_share(weights: Numbers) -> float:
-    """How much of the policy's choosing the log lacks, beyond chance. With nothing lacking, weights average 1."""
+def weight_shortfall(weights: Numbers) -> float:
+    """How far the weights' mean is below 1, if beyond chance: the share of the policy's choices that the log lacks."""
     shortfall = 1 - float(weights.mean())
-    return shortfall if shortfall > 4 * float(weights.std()) / math.sqrt(len(weights)) + 1e-3 else 0.0
+    return shortfall if abs(shortfall) > 4 * float(weights.std()) / math.sqrt(len(weights)) + 1e-3 else 0.0
 
 
 def _with_interval(
@@ -69,7 +69,7 @@ def _with_interval(
     wilson = span * math.sqrt(share * (1 - share) * pull + pull**2 / 4) / (1 + pull)
 
     normal = _student_margin(terms)
-    unseen = span * unseen_share(weights)  # could have earned anything
+    unseen = span * max(weight_shortfall(weights), 0)  # could have earned anything
     bottom, top = min(value - normal, centre - wilson) - unseen, max(value + normal, centre + wilson) + unseen
     return Estimate(float(value), float(min(max(bottom, low), value)), float(max(min(top, high), value)))
 

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from bidwright.bandit.actions import Action
+from bidwright.bandit.actions import Action, ActionFeatures
 from bidwright.errors import DataError, OutputError
 from bidwright.files.atomic import StrPath, check_output
 
@@ -24,10 +24,12 @@ class Start(_Event):
     format_version: int
     bandit: str
     """Which bandit wrote the lines that follow. Ids are its own."""
+    reward_range: tuple[float, float]
 
 
 class Actions(_Event):
     actions: list[Action]
+    features: list[ActionFeatures]
 
 
 class Choice(_Event):
@@ -54,7 +56,7 @@ def _plain(item: Any) -> object:
     """Arrays, mappings and numbers of other libraries, as JSON takes them."""
     if isinstance(item, np.ndarray | np.generic):
         return item.tolist()
-    return dict(item) if isinstance(item, Mapping) else float(item)
+    return str(item) if isinstance(item, str) else dict(item) if isinstance(item, Mapping) else float(item)
 
 
 _ENCODER, _DECODER = msgspec.json.Encoder(enc_hook=_plain), msgspec.json.Decoder(Event)
@@ -63,7 +65,7 @@ _ENCODER, _DECODER = msgspec.json.Encoder(enc_hook=_plain), msgspec.json.Decoder
 class Journal:
     """Each write goes to the system at once, so a process that is killed loses none."""
 
-    def __init__(self, path: StrPath, bandit: str) -> None:
+    def __init__(self, path: StrPath, bandit: str, reward_range: tuple[float, float]) -> None:
         check_output(path)
         self._path, torn = Path(path).absolute(), False
         if self._path.exists() and self._path.stat().st_size:
@@ -72,7 +74,12 @@ class Journal:
             with self._path.open("rb") as file:
                 file.seek(-1, os.SEEK_END)
                 torn = file.read() != b"\n"
-        self._append(b"\n" * torn + _ENCODER.encode_lines([Start(FORMAT_VERSION, bandit)]))
+        self._heading: list[Event] = [Start(FORMAT_VERSION, bandit, reward_range)]
+        self._append(b"\n" * torn + _ENCODER.encode_lines(self._heading))
+
+    def offer(self, features: Mapping[Action, ActionFeatures]) -> None:
+        self._heading[1:] = [Actions(list(features), list(features.values()))]
+        self.write(self._heading[1:])
 
     def write(self, events: Iterable[Event]) -> None:
         self._append(_ENCODER.encode_lines(events))
@@ -80,7 +87,8 @@ class Journal:
     def _append(self, lines: bytes) -> None:
         try:
             with self._path.open("ab") as file:
-                file.write(lines)
+                was_rotated = not file.tell() and not lines.startswith(OPENING)
+                file.write(_ENCODER.encode_lines(self._heading) + lines if was_rotated else lines)
         except OSError as error:
             raise OutputError(f"Can't write {self._path}: {error.strerror}. Check the free space.") from error
 

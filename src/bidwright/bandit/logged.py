@@ -2,9 +2,9 @@
 
 import math
 import os
-import zlib
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,13 +12,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bidwright.bandit import journal
-from bidwright.bandit.actions import Action
+from bidwright.bandit.actions import Action, ActionFeatures
 from bidwright.bandit.contexts import LARGEST_NUMBER, Numbers
 from bidwright.errors import DataError, SettingsError
 from bidwright.files.labels import join_labels, natural_order, parse_labels
 from bidwright.files.numbers import flags_as_numbers, parse_numbers, placeholders_as_empty
 from bidwright.files.sources import TableSource, name_sources, open_table
 from bidwright.files.table import Column, Kind, Table, column_name
+from bidwright.files.text_table import TextTable
 
 # The names that each column may have, first choice first. The second ones are the Open Bandit Dataset's.
 ROLES = {
@@ -45,11 +46,14 @@ class LoggedDecisions:
     """The sets of actions that were allowed, where the log tells."""
     offer: NDArray[np.intp]
     """Each decision's place in `offers`."""
-    sources: Sequence[str]
-    """Marks by which a bandit knows that it has learned from this log."""
     notes: Sequence[str] = ()
+
+    # The rest is known only of a bandit's own log.
+    first_ids: Mapping[str, int] = field(default_factory=dict)
+    """The lowest id of each bandit that wrote it."""
+    action_features: Mapping[Action, ActionFeatures] = field(default_factory=dict)
     last_on_offer: Sequence[Action] = ()
-    """The actions that were not retired at the log's end, where it tells."""
+    reward_range: tuple[float, float] | None = None
 
     def __len__(self) -> int:
         return len(self.rewards)
@@ -59,8 +63,14 @@ class LoggedDecisions:
 
     def part(self, rows: NDArray[np.intp]) -> "LoggedDecisions":
         probabilities = None if self.probabilities is None else self.probabilities[rows]
-        columns = self.chosen[rows], self.rewards[rows], probabilities, self.offers, self.offer[rows]
-        return LoggedDecisions(self.name, self.contexts_of(rows), self.actions, *columns, self.sources)
+        return replace(
+            self,
+            contexts=self.contexts_of(rows),
+            chosen=self.chosen[rows],
+            rewards=self.rewards[rows],
+            probabilities=probabilities,
+            offer=self.offer[rows],
+        )
 
     @property
     def feature_names(self) -> list[str]:
@@ -92,7 +102,7 @@ def read_decisions(
     ((name, source),) = name_sources([source]).items()
     given = {"action": action, "reward": reward, "probability": probability}
     if isinstance(source, str | os.PathLike) and journal.is_journal(source):
-        if any(given.values()) or context is not None:
+        if any(given.values()) or context is not None or categories:
             raise SettingsError(f"{name} is a bandit's own log, which has no columns to choose. Drop those options.")
         return _from_journal(name)
     known = [
@@ -124,11 +134,9 @@ def _from_table(
 
     columns[roles["reward"]] = flags_as_numbers(columns[roles["reward"]])
     features = [name for name in features if not columns[name].dtype.is_temporal() or context is not None]
-    amounts = [
-        name
-        for name in features
-        if name not in categories and not name.endswith("_id") and _holds_numbers(columns[name])
-    ]
+    if unknown := categories.difference(features):
+        raise table.missing(f"context column {unknown.pop()!r}", "Correct --categories.")
+    amounts = [name for name in features if name not in categories and _holds_numbers(columns[name])]
     columns |= {name: placeholders_as_empty(flags_as_numbers(columns[name])) for name in amounts}
     numeric = [*amounts, *(name for role, name in roles.items() if role != "action")]
     columns |= zip(numeric, parse_numbers([columns[name] for name in numeric]), strict=True)
@@ -140,25 +148,32 @@ def _from_table(
         problem = "is not a probability. Give the chance that the action had: above 0, and at most 1."
         probabilities = _checked(columns[roles["probability"]], 1e-100, 1, problem)
     written = dict(zip(table.columns, table.names_as_written, strict=True))
-    contexts = {
-        written[name]: _amounts(columns[name]) if name in amounts else columns[name].as_text().cells
-        for name in features
-    }
+    contexts = {written[name]: (_amounts if name in amounts else _categories)(columns[name]) for name in features}
 
-    chosen = labels.codes.astype(np.intp)
-    mark = f"{len(chosen)} {zlib.crc32(chosen.astype('<i8').tobytes() + rewards.astype('<f8').tobytes()):x}"
-    frame = pl.DataFrame(contexts) if contexts else np.zeros((len(chosen), 0))
-    return LoggedDecisions(
-        table.name, frame, labels.names, chosen, rewards, probabilities, None, np.zeros_like(chosen), [mark]
+    chosen, are_numbers = (
+        labels.codes.astype(np.intp),
+        all(re.fullmatch("0|-?[1-9][0-9]{0,17}", name) for name in labels.names),
     )
+    actions: Sequence[Action] = list(map(int, labels.names)) if are_numbers else labels.names
+    frame = pl.DataFrame(contexts) if contexts else np.zeros((len(chosen), 0))
+    return LoggedDecisions(table.name, frame, actions, chosen, rewards, probabilities, None, np.zeros_like(chosen))
+
+
+def _categories(column: Column) -> pl.Series:
+    """A column of ids with a gap in it is often saved as 1.0, 2.0 and so on."""
+    return column.as_text().cells.str.replace(r"^(-?\d+)\.0+$", "$1")
 
 
 def _holds_numbers(column: Column) -> bool:
     """Also where a few cells are not numbers, so that those are reported and not read as categories."""
-    if not column.is_text():
-        return True
+    if re.search(r"(^|[ _-])id$", column.name):
+        return False
+    if not (column.is_text() and isinstance(column.table, TextTable)):
+        return not column.is_text()  # its type says
     text = placeholders_as_empty(flags_as_numbers(column)).as_text().cells.drop_nulls()
-    return bool(text.str.contains(_LOOKS_LIKE_A_NUMBER).sum() >= 0.9 * len(text))
+    return not text.str.contains(r"^0\d").any() and bool(
+        text.str.contains(_LOOKS_LIKE_A_NUMBER).sum() >= 0.9 * len(text)
+    )
 
 
 def _checked(column: Column, low: float, high: float, problem: str) -> Numbers:
@@ -180,19 +195,22 @@ def _from_journal(path: str) -> LoggedDecisions:
     offer: list[int] = []
     offers: dict[tuple[Action, ...], int] = {}
     open_rows: dict[tuple[str, int], int] = {}
-    bandits: dict[str, None] = {}
-    bandit, on_offer, latest = "", [], -math.inf
+    first_ids: dict[str, int] = {}
+    features: dict[Action, ActionFeatures] = {}
+    bandit, reward_range, on_offer, latest = "", None, [], -math.inf
     for line, event in journal.read_events(path):
         if isinstance(event, journal.Start):
-            bandit, bandits[event.bandit] = event.bandit, None
+            bandit, reward_range = event.bandit, event.reward_range
         elif isinstance(event, journal.Actions):
             on_offer = event.actions
+            features.update(zip(on_offer, event.features, strict=False))
         elif isinstance(event, journal.Choice):
             allowed = event.allowed or on_offer
             if not 0 < event.probability <= 1 or event.action not in allowed:
                 problem = f"action {event.action!r} with probability {event.probability} could not have been chosen"
                 raise DataError(f"{path}, line {line}: {problem}. Mend the line, or delete it.")
             open_rows[bandit, event.id], latest = len(choices), max(latest, event.time)
+            first_ids[bandit] = min(first_ids.get(bandit, event.id), event.id)
             choices.append(event)
             rewards.append(math.nan)
             offer.append(offers.setdefault(tuple(allowed), len(offers)))
@@ -202,7 +220,10 @@ def _from_journal(path: str) -> LoggedDecisions:
     # Among recent decisions, those with a click are settled first. Keeping only the settled would overrate them all.
     unsettled = (row for row in open_rows.values() if choices[row].deadline > latest)
     if not (count := min(unsettled, default=len(choices))):
-        raise DataError(f"{path} has no decision that is settled, with all before it. Wait for the window to end.")
+        raise DataError(
+            f"{path}: its first decision may still get a reward, so none can be used yet. Once the window has ended, "
+            "call expire() on the bandit, loaded with this log."
+        )
     notes = [f"The last {len(choices) - count:,} decisions are left out: rewards may still come."] * (
         count < len(choices)
     )
@@ -219,7 +240,9 @@ def _from_journal(path: str) -> LoggedDecisions:
         np.array([choice.probability for choice in choices[:count]]),
         list(offers),
         np.array(offer[:count]),
-        list(bandits),
         notes,
+        first_ids,
+        features,
         on_offer,
+        reward_range,
     )

@@ -39,7 +39,11 @@ class Evaluation:
 
 def train(log: LoggedDecisions, policy: str = "auto", **settings: Any) -> Bandit:
     """A new bandit over the log's actions, which has learned from it. The settings are `Bandit`'s."""
-    bandit = Bandit(log.actions, policy, **{"reward_range": _reward_range(log), **settings})
+    bandit = Bandit(
+        {action: log.action_features.get(action, {}) for action in log.actions},
+        policy,
+        **{"reward_range": _reward_range(log), **settings},
+    )
     bandit.warm_start(log)
     for retired in set(log.actions) - set(log.last_on_offer or log.actions):
         bandit.retire_action(retired)
@@ -61,11 +65,10 @@ def evaluate(log: LoggedDecisions, bandit: Bandit | None = None, *, actions: int
             f"--actions is {actions}. It is for uniform choice on a table, and at least the {len(log.actions)} logged."
         )
     notes, reward_range = list(log.notes), _reward_range(log)
-    if bandit and (
-        lacking := [name for names in bandit.feature_names for name in names if name not in log.feature_names]
-    ):
+    present = set(log.feature_names)
+    if bandit and (lacking := [name for names in bandit.feature_names for name in names if name not in present]):
         notes.append(f"The log lacks features that the model has learned from: {', '.join(lacking[:8])}.")
-    if relearn := bandit is not None and bool(set(bandit.sources) & set(log.sources)):
+    if relearn := bandit is not None and bandit.has_seen(log):
         notes.append("The model has learned from this log, so each third was judged by a new one, trained on the rest.")
 
     chances, predicted, expected = np.zeros((3, len(log)))
@@ -94,7 +97,8 @@ def evaluate(log: LoggedDecisions, bandit: Bandit | None = None, *, actions: int
 
 
 def _reward_range(log: LoggedDecisions) -> tuple[float, float]:
-    return min(float(log.rewards.min()), 0.0), max(float(log.rewards.max()), 1.0)
+    low, high = log.reward_range or (0.0, 1.0)
+    return min(float(log.rewards.min()), low), max(float(log.rewards.max()), high)
 
 
 def _trained_like(bandit: Bandit, log: LoggedDecisions) -> Bandit:
@@ -137,12 +141,12 @@ def _policy(bandit: Bandit | None, contexts: Any, offered: set[str] | None, name
 
 def _doubts(weights: Numbers, rewards: Numbers) -> Iterator[str]:
     size = estimators.effective_sample_size(weights)
-    if unseen := estimators.unseen_share(weights):
+    if (unseen := estimators.weight_shortfall(weights)) > 0:
         yield (
             f"About {unseen:.0%} of this policy's choices are ones that the log never tried, so nothing is known of "
             "them. Log with more exploration."
         )
-    elif weights.mean() > 1 + 4 * weights.std() / len(weights) ** 0.5 + 1e-3:
+    elif unseen < 0:
         yield (
             f"The weights average {weights.mean():.2f}, where 1 is due. The logged probabilities are wrong, or the log "
             "doesn't show all the actions: give --actions."

@@ -2,6 +2,7 @@
 
 import math
 import secrets
+from collections.abc import Iterator
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from bidwright.bandit.contexts import Numbers
 from bidwright.bandit.policies.recipes import NeuralRecipe
 from bidwright.errors import DataError, SettingsError
 
+DEFAULT_EXPLORE = 0.01
 LONGEST_WINDOW = 1e12  # seconds. It stands for any longer one, since JSON has no infinity
 
 
@@ -72,9 +74,9 @@ class Settings(msgspec.Struct, frozen=True):
         return min(max(0.0, self.reward_range[0]), self.reward_range[1])
 
     def checked_rewards(self, rewards: Any, source: str = "") -> Numbers:
-        amounts = np.asarray(rewards if hasattr(rewards, "__len__") else list(rewards))
+        amounts = np.asarray(list(rewards) if isinstance(rewards, Iterator) else rewards)
         if amounts.dtype.kind not in "biuf" or amounts.ndim != 1:
-            raise DataError(f"A reward must be a number, and {str(rewards)[:60]} holds something else.")
+            raise DataError(f"Each decision's reward must be a number, which {str(rewards)[:60]} doesn't give.")
         low, high = self.reward_range
         for row in np.flatnonzero(~((low <= amounts) & (amounts <= high)))[:1]:
             place = f"{source}, decision {row}: the" if source else f"In row {row}, the" if len(amounts) > 1 else "The"

@@ -12,6 +12,7 @@ from bidwright.bandit.bandit import Bandit
 from bidwright.bandit.contexts import Numbers
 from bidwright.bandit.policies.catalogue import NEURAL
 from bidwright.bandit.policies.recipes import NeuralRecipe
+from bidwright.bandit.settings import DEFAULT_EXPLORE
 from bidwright.errors import SettingsError
 from bidwright.progress import progress_bar
 
@@ -94,7 +95,7 @@ def simulate(
     first_shop = Shop(seed, states, actions, steps)
 
     def new_bandit(name: str, run_seed: int) -> Bandit:
-        share = (0.0 if name in NEURAL else 0.01) if explore is None else explore
+        share = (0.0 if name in NEURAL else DEFAULT_EXPLORE) if explore is None else explore
         return Bandit(range(actions), name, (0, TRIALS), share, run_seed, recipe=recipe if name in NEURAL else None)
 
     first_bandits = [new_bandit(name, seed) for name in names]

@@ -55,6 +55,9 @@ def simulate(
 
     if report:
         check_output(report)
+    for name, setting in (("softmax", temperature), ("epsilon", epsilon)):
+        if setting is not None and policy and f"neural-{name}" not in policy.lower():
+            raise BadParameter(f"{setting:g} is a setting of neural-{name}, which --policy doesn't name.")
     changes = _given(learning_rate=learning_rate, temperature=temperature, epsilon=epsilon)
     base = ORIGINAL_RECIPE if recipe == "original" else NeuralRecipe() if changes else None
     simulation = shop.simulate(
@@ -82,7 +85,7 @@ def train(
     log: Log,
     output: Annotated[Path, Option(help="The model file to write.")],
     policy: Annotated[str, Option(help="auto, linucb, thompson, context-free or a neural one.")] = "auto",
-    explore: Annotated[float, Option(help="The share of choices that it will make uniformly.")] = 0.01,
+    explore: Annotated[float | None, Option(help="The share of choices that it will make uniformly: 0.01.")] = None,
     reward_range: Annotated[
         str | None, Option(metavar="LOW,HIGH", help="By default 0 to 1, widened to the log's.")
     ] = None,
@@ -139,14 +142,13 @@ def evaluate(
     from bidwright.report.bandit import print_evaluation
 
     saved = bandit.Bandit.load(model) if model else None
-    as_text = [*(_names(categories) or ()), *(saved.feature_names[0] if saved else ())]
     decisions = bandit.read_decisions(
         log,
         action=action_column,
         reward=reward_column,
         probability=probability_column,
         context=_names(context),
-        categories=as_text,
+        categories=_names(categories) or (),
     )
     evaluation = bandit.evaluate(decisions, saved, actions=actions)
     if json:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from bidwright.bandit.contexts import Numbers
 from bidwright.compiling import compiler, helper
+from bidwright.learning.mlp import Array
 
 Dice = NDArray[np.uint64]
 """The one word of a SplitMix64 generator (Steele et al., 2014), which is quick to call and to save."""
@@ -35,8 +36,8 @@ def best_gets_all(scores: Numbers, count: int) -> None:
 
 
 @helper
-def explored(chance: float, count: int, explore: float) -> float:
-    return min((1 - explore) * chance + explore / count, 1.0)
+def explored(chance: Array, count: int, explore: float) -> Array:
+    return np.minimum((1 - explore) * chance + explore / count, 1.0)
 
 
 @helper

@@ -1,10 +1,13 @@
 """Contexts as one flat vector, with a place for each number and each category's value."""
 
+import math
+
 import numpy as np
 
 from bidwright.bandit.contexts import Codes, Features, Numbers
 
 MOST_INPUTS = 256  # later ones share places
+LARGE = 1000.0  # beyond it a number grows by its logarithm, or the arithmetic would break down
 
 
 class Inputs:
@@ -37,5 +40,8 @@ class Inputs:
     def _items(features: Features) -> dict[int, float]:
         """A category is known by its code, and a number by its place. A context with no category gets a constant."""
         items = {code: 1.0 for code in features.codes.tolist() if code} or {-1: 1.0}
-        items.update(enumerate(features.numbers.tolist()))
+        for place, amount in enumerate(features.numbers.tolist()):
+            items[place] = (
+                amount if abs(amount) < LARGE else math.copysign(LARGE * (1 + math.log(abs(amount) / LARGE)), amount)
+            )
         return items

@@ -15,7 +15,7 @@ from bidwright.errors import SettingsError
 
 RIDGE, MIDDLE, FIRST_NOISE = 0.1, 0.5, 0.03
 CONFIDENCE = 1.5  # deviations, at the noise that has been seen
-MOST_ENTRIES = 2**26
+MOST_COLUMNS = 1280  # of up to 256 x 256 numbers each
 
 
 class _Linear(Policy):
@@ -29,6 +29,8 @@ class _Linear(Policy):
     def _chances(self, means: Numbers, deviations: Numbers) -> Numbers: ...
 
     def set_actions(self, effects: Effects) -> None:
+        if len(effects.kinds) > MOST_COLUMNS:
+            raise SettingsError("A linear policy takes up to 1,000 actions and features of actions. Use policy auto.")
         self._grow(len(effects.kinds), self._inputs.width)
 
     def forget(self, column: int) -> None:
@@ -67,8 +69,6 @@ class _Linear(Policy):
     def _grow(self, columns: int, width: int) -> None:
         if self._weights.shape == (columns, width):
             return
-        if columns * width**2 > MOST_ENTRIES:
-            raise SettingsError(f"A linear policy can't hold {columns:,} actions of {width} inputs. Use policy auto.")
         old_columns, old_width = self._weights.shape
         inverses = np.tile(np.eye(width) / RIDGE, (columns, 1, 1))
         inverses[:old_columns, :old_width, :old_width] = self._inverses

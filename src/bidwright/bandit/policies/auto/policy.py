@@ -40,12 +40,12 @@ class AutoPolicy(Policy):
             shared, cells = (
                 new_rows(rows.numbers.shape[1], columns, saved_rows(rows)) for rows in (old.shared, old.cells)
             )
-            surface = gp.widened(old.surface, columns)
-            self._adopt(
-                old._replace(
-                    effects=effects, shared=shared, cells=cells, surface=surface, work=np.zeros((m.SCORE + 1, columns))
-                )
-            )
+            model = old._replace(effects=effects, shared=shared, cells=cells, work=np.zeros((m.SCORE + 1, columns)))
+            if len(old.surface.whitening) > 3 * gp.basis_size(columns):
+                self._model = model
+                self._rescale(np.zeros((0, self._numbers)))  # on a smaller basis
+            else:
+                self._adopt(model._replace(surface=gp.widened(old.surface, columns)))
 
     def forget(self, column: int) -> None:
         model = self.model
@@ -149,7 +149,8 @@ class AutoPolicy(Policy):
         model.scales[m.NOISE] = max(model.scales[m.NOISE], LEAST_NOISE)
         # Early errors were judged under poor beliefs, so the noise follows the later ones.
         model.scales[m.NOISE_WEIGHT] = max(model.scales[m.NOISE_WEIGHT] * 0.85, 1)
-        if any(self._rescaled_at < count <= model.scales[m.RECORDED] for count in RESCALE_AT):
+        is_due = any(self._rescaled_at < count <= model.scales[m.RECORDED] for count in RESCALE_AT)
+        if is_due or (self._rescaled_at >= RECORDS and gp.is_outgrown(model.surface, model.record_numbers)):
             self._rescale(np.zeros((0, self._numbers)))
         self._last_upkeep, self._next_upkeep = self._learned, self._learned + period
 
@@ -169,10 +170,7 @@ class AutoPolicy(Policy):
         model = self.model
         numbers = grown(model.record_numbers, (RECORDS, newest.shape[1]))
         recorded = int(model.scales[m.RECORDED])
-        if len(newest):  # a new number's scale is not known yet, so the schedule starts again
-            self._rescaled_at = 0
-        else:
-            self._rescaled_at = recorded
+        self._rescaled_at = 0 if len(newest) else recorded  # a new number's scale is not known yet
         # Where rewards are rare, they can't vary by much more than their mean.
         amplitude = min(AMPLITUDE, 1.5 * (model.scales[m.REWARDS] + 10) / (self._learned + 1))
         noise = model.scales[m.NOISE] if recorded >= RECORDS else 0.0  # until then, it is mostly our own ignorance

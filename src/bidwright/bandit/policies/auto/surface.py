@@ -45,15 +45,32 @@ class Surface(NamedTuple):
     scratch: Floats32
 
 
+def basis_size(columns: int) -> int:
+    """Smaller where there are many columns, each of which costs its square."""
+    return 224 if columns <= 16 else 96 if columns <= 48 else 48 if columns <= 512 else 16
+
+
+def is_outgrown(surface: Surface, contexts: Numbers) -> bool:
+    """Whether most of what some number does now lies far outside its scale."""
+    far = np.abs(contexts - surface.centre) * surface.inverse_scale > 10
+    return bool((far.mean(axis=0) > 0.1).any())
+
+
 def new_surface(contexts: Numbers, columns: int, amplitude: float, noise: float = 0.0) -> Surface:
     """An untrained surface, with scales that suit these contexts. The noisier the rewards, the smoother it is."""
     count = contexts.shape[1]
-    size = 0 if not count else 224 if columns <= 16 else 96 if columns <= 48 else 48 if columns <= 512 else 16
+    size = basis_size(columns) if count else 0
     centre, scale, spread = np.zeros(count), np.ones(count), 1.0
     if contexts.size:
-        centre, deviation = contexts.mean(axis=0), contexts.std(axis=0)
-        scale = _scales(np.ptp(contexts, axis=0), np.abs(centre))
-        spread = 2 * WIDTH * (1 + 3 * min(noise / amplitude**2, 1)) * max(float(((deviation / scale) ** 2).sum()), 0.25)
+        centre = np.median(contexts, axis=0)
+        most = np.ptp(np.quantile(contexts, [0.01, 0.99], axis=0, method="nearest"), axis=0)  # but for outliers
+        scale = _scales(np.where(most > 0, most, np.ptp(contexts, axis=0)), np.abs(centre))
+        spread = (
+            2
+            * WIDTH
+            * (1 + 3 * min(noise / amplitude**2, 1))
+            * max(float(((contexts - centre) / scale).clip(-10, 10).var(axis=0).sum()), 0.25)
+        )
     shapes = (count, size), (size, size), (columns, size), (columns, size, size), (4, max(count, size))
     settings = np.array([0, amplitude, spread, False, -1])
     return Surface(centre, 1 / scale, settings, *(np.zeros(shape, np.float32) for shape in shapes))
