@@ -18,7 +18,7 @@ SAVED_OTHERWISE = {
     "CR after the header only": CLEAN.replace("\n", "\r", 1),
     "no last line end": CLEAN.rstrip(),
     "BOM": "\ufeff" + CLEAN,
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "capitals and spaces": " Item , REWARD ,note\n 007 , 1.5 ,a\nb c,2,b\n",
     "quotes": '"item","reward","note"\n"007","1.5","a,""x"""\n"b c","2",""\n',
     "spaces before quotes": 'note, item, reward\n"a,b", "007", 1.5\nc, "b c", 2\n',
@@ -79,7 +79,7 @@ def test_messages_give_the_line_of_an_editor(load_text, content, line):
         ("item,reward\ncafé,1\n".encode("latin-1"), "not UTF-8 text: it has the byte 0xe9"),
         (b"item,reward\n" + b"a,1\n" * 70_000 + b"\xe9,1\n", "not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
-        (gzip.compress(CLEAN.encode())[:-9], "damaged gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged gzip"),
     ],
     ids=lambda case: case[:30],
 )
