@@ -14,7 +14,7 @@ from bidwright.bandit.actions import Action, ActionFeatures, ActionSet, Columns
 from bidwright.bandit.contexts import BlindEncoder, Context, Encoder, Features, Numbers, context_rows
 from bidwright.bandit.decisions import Decision, Decisions, decision_ids
 from bidwright.bandit.logged import LoggedDecisions, read_decisions
-from bidwright.bandit.policies.base import Arrays, Setup, part_of
+from bidwright.bandit.policies.base import Setup, part_of
 from bidwright.bandit.policies.catalogue import CONTEXT_FREE, new_policy
 from bidwright.bandit.policies.choice import explored
 from bidwright.bandit.policies.recipes import NeuralRecipe
@@ -23,7 +23,7 @@ from bidwright.bandit.settings import DEFAULT_EXPLORE, Settings
 from bidwright.bandit.waiting import RETIRED, Closed, Waiting
 from bidwright.errors import DataError, SettingsError
 from bidwright.files.atomic import StrPath
-from bidwright.files.models import damaged, read_model, write_model
+from bidwright.files.models import Arrays, damaged, read_model, write_model
 from bidwright.files.sources import TableSource
 
 Actions = Iterable[Action] | Mapping[Action, Mapping[str, Any]]
@@ -196,10 +196,10 @@ class Bandit:
 
     def retire_action(self, action: Action) -> None:
         """Stop offering an action, and forget it. What its features taught stays, and late rewards are accepted."""
-        self._actions.column_of(action)
+        own_column = self._actions.column_of(action)
         if len(self._actions.columns) == 1:
             raise DataError(f"{action!r} is the last action. Add another before you retire it.")
-        self._waiting.retire(self._actions.columns[action])
+        self._waiting.retire(own_column)
         for column in self._actions.retire(action):
             self._policy.forget(column)
         self._offer(self._actions)
@@ -243,9 +243,8 @@ class Bandit:
         names = *self.feature_names, self._encoder.array_size
         parts = {"policy": self._policy.learned(), "waiting": self._waiting.saved()}
         arrays = {f"{part}/{name}": array for part, arrays in parts.items() for name, array in arrays.items()}
-        return _Saved(self.settings, self._actions, *names, self._next_id, self._provenance), arrays | {
-            "dice": self._policy.dice
-        }
+        arrays["dice"] = self._policy.dice
+        return _Saved(self.settings, self._actions, *names, self._next_id, self._provenance), arrays
 
     @classmethod
     def _restored(cls, saved: _Saved, arrays: Arrays, clock: Callable[[], float]) -> Self:

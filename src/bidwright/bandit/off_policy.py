@@ -71,13 +71,13 @@ def evaluate(log: LoggedDecisions, bandit: Bandit | None = None, *, actions: int
     if relearn := bandit is not None and bandit.has_seen(log):
         notes.append("The model has learned from this log, so each third was judged by a new one, trained on the rest.")
 
+    names = list(dict.fromkeys(map(str, [*log.actions, *(bandit.actions if bandit else ())])))
     chances, predicted, expected = np.zeros((3, len(log)))
     for fold in range(FOLDS):
         # Cross-fitting: no decision is judged by a model that has seen its reward.
         held_out = np.arange(len(log)) % FOLDS == fold
         rest = log.part(np.flatnonzero(~held_out))
         target = _trained_like(bandit, rest) if bandit and relearn else bandit
-        names = list(dict.fromkeys(map(str, [*log.actions, *(bandit.actions if bandit else ())])))
         reward_model = Bandit(names, reward_range=reward_range, seed=0)
         reward_model.warm_start(rest)
         for rows, offered in _batches(log, held_out, len(names)):
@@ -102,7 +102,7 @@ def _reward_range(log: LoggedDecisions) -> tuple[float, float]:
 
 
 def _trained_like(bandit: Bandit, log: LoggedDecisions) -> Bandit:
-    """It also knows the log's other actions, so that it can learn from them, but `_policy` won't choose those."""
+    """A new bandit with the same settings and actions. The log's other actions teach it too, and are then retired."""
     settings, own = msgspec.structs.asdict(bandit.settings), set(map(str, bandit.actions))
     others = [action for action in log.actions if str(action) not in own]
     twin = Bandit(bandit.action_features | {action: {} for action in others}, **settings)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from bidwright.bandit.actions import COMMON_COLUMN, Columns
 from bidwright.bandit.contexts import Features, stack
-from bidwright.bandit.policies.base import Arrays
+from bidwright.files.models import Arrays
 
 Ids = NDArray[np.int64]
 RETIRED = COMMON_COLUMN  # stands for the column of an action that has been retired since

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bidwright.files.models import Arrays
 from bidwright.market.curves import COST, GRID_POINTS, GRID_STEP, recent_curves
-from bidwright.market.protocol import Arrays, Bidder, Orders, Progress, Training
+from bidwright.market.protocol import Bidder, Orders, Progress, Training
 from bidwright.market.traffic import with_even_share
 
 

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bidwright.files.models import Arrays
 from bidwright.learning.mlp import Array
 from bidwright.logs.auction_log import Floats
 from bidwright.market.curves import COST, VALUE, SolvedCurves, recent_curves
-from bidwright.market.protocol import Arrays, Bidder, Opening, Orders, Progress, Training
+from bidwright.market.protocol import Bidder, Opening, Orders, Progress, Training
 from bidwright.market.traffic import expected_traffic
 
 PROPORTIONAL, INTEGRAL, DERIVATIVE = (0.25, 0.5, 1, 2, 4, 8), (0, 1, 4, 16), (0, 0.02, 0.08)

@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 from numba import njit
 
+from bidwright.files.models import Arrays
 from bidwright.logs.auction_log import Floats
-from bidwright.market.protocol import Arrays, Bidder, Countdown, Opening, Orders, Progress, Training
+from bidwright.market.protocol import Bidder, Countdown, Opening, Orders, Progress, Training
 from bidwright.market.traffic import expected_traffic, still_to_come
 
 SEGMENT = 1000  # auctions planned at once

@@ -17,6 +17,9 @@ from bidwright.files.atomic import StrPath, atomic_write
 FORMAT_VERSION = 1
 METADATA_KEY = "bidwright"
 
+Arrays = dict[str, NDArray[Any]]
+"""What a model has learned, by name."""
+
 Description = TypeVar("Description")
 
 
@@ -40,7 +43,7 @@ def write_model(path: StrPath, kind: str, description: object, arrays: Mapping[s
         scratch.write_bytes(content)
 
 
-def read_model(path: StrPath, kind: str, shape: type[Description]) -> tuple[Description, dict[str, NDArray[Any]]]:
+def read_model(path: StrPath, kind: str, shape: type[Description]) -> tuple[Description, Arrays]:
     """A model's description, checked against the type `shape`, and its arrays."""
     if not Path(path).is_file():
         raise ModelError(f"There is no model file at {path}. Check the name, or make one with `bidwright train`.")

@@ -9,16 +9,14 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
+from bidwright.files.models import Arrays
 from bidwright.logs.auction_log import Episode, Floats
 from bidwright.market.terms import Terms
-
-Arrays = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)

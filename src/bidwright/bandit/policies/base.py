@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from bidwright.bandit.actions import Columns, Effects
 from bidwright.bandit.contexts import Features, Numbers
 from bidwright.bandit.policies.choice import Dice, draw_from
+from bidwright.files.models import Arrays
 
-Arrays = dict[str, NDArray[Any]]
+MIDDLE = 0.5  # of the reward's range: the belief before any data
 
 
 @dataclass(frozen=True)

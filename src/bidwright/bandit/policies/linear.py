@@ -8,12 +8,13 @@ from numba import njit
 
 from bidwright.bandit.actions import Columns, Effects
 from bidwright.bandit.contexts import Features, Numbers
-from bidwright.bandit.policies.base import Arrays, Policy, Setup, grown
+from bidwright.bandit.policies.base import MIDDLE, Policy, Setup, grown
 from bidwright.bandit.policies.choice import greedy_chances, thompson_chances
 from bidwright.bandit.policies.inputs import Inputs
 from bidwright.errors import SettingsError
+from bidwright.files.models import Arrays
 
-RIDGE, MIDDLE, FIRST_NOISE = 0.1, 0.5, 0.03
+RIDGE, FIRST_NOISE = 0.1, 0.03
 CONFIDENCE = 1.5  # deviations, at the noise that has been seen
 MOST_COLUMNS = 1280  # of up to 256 x 256 numbers each
 

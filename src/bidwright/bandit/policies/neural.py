@@ -8,11 +8,12 @@ import optax
 
 from bidwright.bandit.actions import Columns, Effects
 from bidwright.bandit.contexts import Features, Numbers
-from bidwright.bandit.policies.base import Arrays, Policy, Setup, grown
+from bidwright.bandit.policies.base import Policy, Setup, grown
 from bidwright.bandit.policies.choice import greedy_chances, softmax_chances
 from bidwright.bandit.policies.inputs import Inputs
 from bidwright.bandit.policies.recipes import NeuralRecipe
 from bidwright.errors import SettingsError
+from bidwright.files.models import Arrays
 from bidwright.learning.mlp import Array, forward, initial_network
 from bidwright.learning.regression import Regressor, descend, new_regressor
 

@@ -12,10 +12,10 @@ from bidwright.bidders.auto.digest import Digest, count_periods, digest_episode,
 from bidwright.bidders.auto.evidence import Seen, blank_memory
 from bidwright.bidders.auto.outlook import EPISODES_KEPT, Outlook, forecast
 from bidwright.bidders.auto.probe import Probe
-from bidwright.files.models import read_model
+from bidwright.files.models import Arrays, read_model
 from bidwright.learning.mlp import Network, network_from_arrays
 from bidwright.logs.auction_log import Episode
-from bidwright.market.protocol import Arrays, Bidder, Opening, Orders, Progress, Training
+from bidwright.market.protocol import Bidder, Opening, Orders, Progress, Training
 from bidwright.market.terms import Terms
 
 WEIGHTS, WEIGHTS_KIND = Path(__file__).with_name("weights.safetensors"), "auto-network"

@@ -6,8 +6,9 @@ import numpy as np
 
 from bidwright.bidders.drlb.policy import BETAS, STATE_SIZE, LastSlot, Typical, state
 from bidwright.bidders.drlb.settings import DRLBSettings
+from bidwright.files.models import Arrays
 from bidwright.learning.mlp import Network, forward, network_from_arrays, network_to_arrays
-from bidwright.market.protocol import Arrays, Bidder, Opening, Orders, Progress, Training
+from bidwright.market.protocol import Bidder, Opening, Orders, Progress, Training
 
 
 @dataclass

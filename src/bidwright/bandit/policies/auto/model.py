@@ -18,13 +18,13 @@ from bidwright.bandit.contexts import Codes, Numbers
 from bidwright.bandit.policies.auto import surface as gp
 from bidwright.bandit.policies.auto.rows import Rows, claim, find
 from bidwright.bandit.policies.auto.surface import Surface
+from bidwright.bandit.policies.base import MIDDLE
 from bidwright.bandit.policies.choice import Dice, best_gets_all, scramble
 from bidwright.compiling import helper
 
 CONFIDENCE = 1.8  # deviations added to an action's mean
 HEADROOM = 0.92  # the most of the way to the top reward that they may reach, so a near-perfect action ends the search
 NEW_CONTEXT_HEADROOM = 0.55  # less for doubt that is local to a context never seen before, which may never come again
-MIDDLE = 0.5  # of the reward's range: the belief before any data
 
 # Planes of `shared`. Data and prior are kept apart, so that the prior's variance can be learned as the data grows.
 PRECISION, EVIDENCE = range(2)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bidwright.bandit.policies.base import Arrays, grown
+from bidwright.bandit.policies.base import grown
 from bidwright.compiling import compiler, helper
+from bidwright.files.models import Arrays
 
 MOST_ROWS, MOST_ENTRIES = 2**18, 2**22
 WAYS = 16  # of each bucket of the index, which is at most a quarter full, so that none overflows
