@@ -58,9 +58,8 @@ class ActionSet(msgspec.Struct, dict=True):
         )
         new = ActionSet(*map(copy, msgspec.structs.astuple(self)))
         added = [new._add(action, features or {}) for action, features in described]
-        for name in {
-            name for column in added for name, item in new.features[column].items() if isinstance(item, float)
-        }:
+        numeric = {name for column in added for name, item in new.features[column].items() if isinstance(item, float)}
+        for name in sorted(numeric):
             amounts = np.array([item for each in new.features.values() if isinstance(item := each.get(name), float)])
             centre, spread = new.scales.get(name, (0.0, 0.0))
             if not spread or abs(amounts - centre).max() > FARTHEST * spread:

@@ -45,8 +45,10 @@ def train(log: LoggedDecisions, policy: str = "auto", **settings: Any) -> Bandit
         **{"reward_range": _reward_range(log), **settings},
     )
     bandit.warm_start(log)
-    for retired in set(log.actions) - set(log.last_on_offer or log.actions):
-        bandit.retire_action(retired)
+    on_offer = set(log.last_on_offer or log.actions)
+    for action in log.actions:
+        if action not in on_offer:
+            bandit.retire_action(action)
     return bandit
 
 
