@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+from bidwright.errors import DataError
 
 DEFAULT_CAMPAIGN = "default"
 """The name of the one campaign of a log that has no `campaign` column."""
@@ -14,6 +17,16 @@ DEFAULT_CAMPAIGN = "default"
 DEFAULT_SLOTS = 96
 
 Floats = NDArray[np.float64]
+
+Event = Literal["impression", "click", "conversion", "revenue"]
+"""What a bid or a cost target is stated per. Revenue counts in units of money."""
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """A read-only view: bidders can't alter the log, and the kernels compile for one array type instead of two."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +47,29 @@ class Episode:
     """N, where the log is cut into episodes of N auctions. A last episode may stop short of it."""
     log_rows: range | NDArray[np.int64] = range(0)
     """Each auction's data row, counted from 0 through the log's files in order."""
+    floor: Floats | None = None
+    """The seller's least price, which unlike the market price is known before the bid."""
+    conversion: NDArray[np.uint8] | None = None
+    predictions: Mapping[Event, Floats | str] = field(default_factory=dict)
+    """The clicks, conversions and revenue to expect from each auction, or why the log can't tell. Where an event is
+    absent, `value` is taken to count it."""
 
     def __post_init__(self) -> None:
-        # Bidders can't alter the log, and the kernels compile for one array type instead of two.
-        for name in ("price", "value", "slot_starts", "click", "clock"):
+        for name in ("price", "value", "slot_starts", "click", "clock", "floor", "conversion"):
             if (array := getattr(self, name)) is not None:
-                frozen = np.ascontiguousarray(array).view()
-                frozen.flags.writeable = False
-                object.__setattr__(self, name, frozen)
+                object.__setattr__(self, name, frozen(array))
+
+    def expected(self, event: Event) -> Floats:
+        """How many of an event each auction is predicted to bring, if it is won."""
+        if event == "impression":
+            return self._ones
+        if isinstance(prediction := self.predictions.get(event, self.value), str):
+            raise DataError(prediction)
+        return prediction if prediction is self.value else frozen(prediction)
+
+    @cached_property
+    def _ones(self) -> Floats:
+        return frozen(np.ones(len(self)))
 
     def __len__(self) -> int:
         return len(self.price)
