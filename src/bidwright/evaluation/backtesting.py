@@ -9,7 +9,6 @@ from typing import Unpack, get_args
 
 from bidwright.bidders.catalogue import DEFAULT_BIDDER, BidderChoice, choose_bidders
 from bidwright.errors import SettingsError
-from bidwright.evaluation.budgeting import Budgeting, PriceUnit, parse_fraction
 from bidwright.evaluation.model import Model, load
 from bidwright.evaluation.planning import Planner
 from bidwright.evaluation.results import Results, Score
@@ -19,6 +18,7 @@ from bidwright.evaluation.trace import write_trace
 from bidwright.evaluation.training import check_seed
 from bidwright.evaluation.trial import Play
 from bidwright.files.atomic import StrPath, check_output
+from bidwright.market.budgeting import Budgeting, PriceUnit, parse_fraction
 from bidwright.market.protocol import Bidder
 from bidwright.progress import progress_bar
 

@@ -9,11 +9,11 @@ import msgspec
 
 from bidwright.bidders.catalogue import built_in_bidders
 from bidwright.errors import ModelError
-from bidwright.evaluation.budgeting import Budgeting
 from bidwright.evaluation.splits import CUT_ALIKE, same_campaign
 from bidwright.files.atomic import StrPath
 from bidwright.files.models import damaged, read_model, write_model
 from bidwright.logs.auction_log import AuctionLog, Cut
+from bidwright.market.budgeting import Budgeting
 from bidwright.market.protocol import Bidder
 
 KIND = "bidder"

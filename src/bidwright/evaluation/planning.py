@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from bidwright.errors import DataError, SettingsError
-from bidwright.evaluation.budgeting import Budgeting, mean_cost
 from bidwright.evaluation.model import History, Model
 from bidwright.evaluation.splits import (
     Split,
@@ -20,6 +19,7 @@ from bidwright.evaluation.splits import (
 )
 from bidwright.evaluation.trial import Trial
 from bidwright.logs.auction_log import AuctionLog
+from bidwright.market.budgeting import Budgeting, mean_cost
 from bidwright.market.protocol import Bidder
 
 MOST_ROLLING_EPISODES = 2000  # each one trains on all before it

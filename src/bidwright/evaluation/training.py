@@ -6,10 +6,10 @@ from typing import Unpack
 
 from bidwright.bidders.catalogue import DEFAULT_BIDDER, BidderChoice, choose_bidders
 from bidwright.errors import SettingsError
-from bidwright.evaluation.budgeting import Budgeting, PriceUnit, mean_cost, parse_fraction
 from bidwright.evaluation.model import History, Model
 from bidwright.evaluation.sources import LogOrSource, ReadOptions, open_log
 from bidwright.evaluation.splits import TrainEpisodes, fingerprints, require_training, split_campaign
+from bidwright.market.budgeting import Budgeting, PriceUnit, mean_cost, parse_fraction
 from bidwright.market.optimum import latest_lambda
 from bidwright.market.protocol import Bidder, Training
 from bidwright.progress import progress_bar

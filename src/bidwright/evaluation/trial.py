@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from bidwright.evaluation.budgeting import Budgeting
 from bidwright.evaluation.model import History
 from bidwright.evaluation.results import Row
 from bidwright.evaluation.splits import Split, episodes_since
 from bidwright.evaluation.training import fitted
 from bidwright.logs.auction_log import Episode
+from bidwright.market.budgeting import Budgeting
 from bidwright.market.optimum import Optimum, hindsight_optimum, latest_lambda
 from bidwright.market.protocol import Bidder, Opening, Training
 from bidwright.market.replay import Outcome, replay
