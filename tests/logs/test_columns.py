@@ -80,3 +80,39 @@ def test_missing_columns(columns, message):
 def test_a_row_of_totals_with_no_label_is_not_an_auction():
     with pytest.raises(DataError, match=r"row 20 .* row of totals"):
         episode_of(price=[*range(20), 190], value=[1] * 21)
+
+
+def test_floors_and_conversions_are_kept():
+    episode = episode_of(value=[1, 1], floor=[4, None], conversion=["no", "2"])
+    assert (episode.floor.tolist(), episode.conversion.tolist()) == ([4, 0], [0, 2])
+    assert episode_of(value=[1, 1]).floor is None
+
+
+def test_each_event_is_predicted_by_its_factors():
+    episode = episode_of(pctr=[0.5, 1], pcvr=[0.5, 0.25], revenue=[8, 4])
+    assert episode.expected("click").tolist() == [0.5, 1]
+    assert episode.expected("conversion").tolist() == [0.25, 0.25]
+    assert episode.predictions["revenue"] is episode.value
+
+
+def test_value_stands_for_an_event_that_has_no_factor():
+    episode = episode_of(value=[3, 4], pcvr=[0.5, 0.25])
+    assert {event: each.tolist() for event, each in episode.predictions.items()} == {"conversion": [0.5, 0.25]}
+    assert episode.expected("click") is episode.value
+
+
+def test_clicks_do_not_stand_for_conversions():
+    with pytest.raises(DataError, match=r"<table> has no column 'pcvr'.* Add"):
+        episode_of(pctr=[0.5, 1]).expected("conversion")
+
+
+def test_a_bad_factor_beside_a_value_is_refused_only_when_it_is_needed():
+    episode = episode_of(value=[3, 4], pctr=[0.5, 1], pcvr=[0.5, 7])
+    assert episode.expected("click").tolist() == [0.5, 1]
+    with pytest.raises(DataError, match=r"row 1 .* column 'pcvr': 7 is above 1"):
+        episode.expected("conversion")
+
+
+def test_unreadable_conversions_are_left_out_with_a_warning(caplog):
+    assert episode_of(value=[3, 4], conversion=["purchase", "none"]).conversion is None
+    assert "column 'conversion': 'purchase' is not a number" in caplog.text

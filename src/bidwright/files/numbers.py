@@ -16,17 +16,19 @@ _THOUSANDS_MARKS = {".": "," + _SPACES, ",": "." + _SPACES}
 """For each decimal mark, what may then stand between thousands."""
 
 
-def parse_numbers(columns: Sequence[Column]) -> list[Column]:
+def parse_numbers(columns: Sequence[Column], marks: set[str] | None = None) -> list[Column]:
     """Columns of one table as numbers, with null for an empty cell.
 
     1,234 and 1.234 can each be read in two ways. They follow the other numbers of their column, or else those of the
-    other columns, and are refused where those don't settle it.
+    other columns, and are refused where those don't settle it. `marks` carries the table's decimal marks from one call
+    to the next.
     """
     for column in columns:
         if not (column.is_text() or column.dtype.is_numeric()):
             column.refuse_type("numbers")
     spelled = {column.name: _Spelled(column) for column in columns if column.is_text()}
-    table_marks = {mark for each in spelled.values() for mark in each.proven_marks}
+    table_marks = set() if marks is None else marks
+    table_marks.update(mark for each in spelled.values() for mark in each.proven_marks)
     return [spelled[column.name].resolve(table_marks) if column.is_text() else _native(column) for column in columns]
 
 

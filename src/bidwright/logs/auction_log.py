@@ -55,9 +55,16 @@ class Episode:
     absent, `value` is taken to count it."""
 
     def __post_init__(self) -> None:
+        given_value = self.value
         for name in ("price", "value", "slot_starts", "click", "clock", "floor", "conversion"):
             if (array := getattr(self, name)) is not None:
                 object.__setattr__(self, name, frozen(array))
+        if self.predictions:
+            views = {
+                event: self.value if each is given_value else each if isinstance(each, str) else frozen(each)
+                for event, each in self.predictions.items()
+            }
+            object.__setattr__(self, "predictions", views)
 
     def expected(self, event: Event) -> Floats:
         """How many of an event each auction is predicted to bring, if it is won."""
@@ -65,7 +72,7 @@ class Episode:
             return self._ones
         if isinstance(prediction := self.predictions.get(event, self.value), str):
             raise DataError(prediction)
-        return prediction if prediction is self.value else frozen(prediction)
+        return prediction
 
     @cached_property
     def _ones(self) -> Floats:
@@ -157,6 +164,10 @@ class AuctionLog:
     @property
     def has_clicks(self) -> bool:
         return self._first_episode.click is not None
+
+    @property
+    def has_conversions(self) -> bool:
+        return self._first_episode.conversion is not None
 
     @property
     def _first_episode(self) -> Episode:

@@ -1,8 +1,9 @@
 """The columns of an auction log: which of a table's are used, and what each may hold."""
 
+import logging
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 
 import numpy as np
@@ -14,17 +15,23 @@ from bidwright.files.labels import Labels, parse_labels
 from bidwright.files.numbers import flags_as_numbers, parse_numbers, placeholders_as_empty, whole_numbers
 from bidwright.files.table import Column, Kind, Table, to_array
 from bidwright.files.times import SPELLED_TIME, parse_times
-from bidwright.logs.auction_log import Floats
+from bidwright.logs.auction_log import Event, Floats
 from bidwright.logs.limits import MAX_AMOUNT, MAX_CLICKS, MAX_SLOTS
 from bidwright.logs.ordering import Integers
 
 _LARGEST_FACTOR = {"pctr": 1.0, "pcvr": 1.0, "revenue": MAX_AMOUNT}
 KINDS = {
-    **dict.fromkeys(["price", "value", *_LARGEST_FACTOR, "click", "floor", "slot"], Kind.NUMBER),
+    **dict.fromkeys(["price", "value", *_LARGEST_FACTOR, "click", "conversion", "floor", "slot"], Kind.NUMBER),
     "campaign": Kind.LABEL,
     "episode": Kind.LABEL,
     "time": Kind.TIME,
 }
+_FACTORS_OF: dict[Event, tuple[str, ...]] = {
+    "click": ("pctr",),
+    "conversion": ("pctr", "pcvr"),
+    "revenue": ("pctr", "pcvr", "revenue"),
+}
+"""An event needs the last of its factors, and takes whichever others there are."""
 HEADERLESS = ("click", "price", "value")
 
 
@@ -41,6 +48,10 @@ class Auctions:
     position: Integers | None = None
     """What orders a campaign's auctions: microseconds since 1970, or a count of slots once the log is being cut."""
     times_are_instants: bool = False
+    floor: Floats | None = None
+    conversion: NDArray[np.uint8] | None = None
+    predictions: dict[Event, Floats | str | None] = field(default_factory=dict)
+    """None where it is the value."""
 
 
 def columns_used(table: Table) -> list[str]:
@@ -60,15 +71,47 @@ def columns_used(table: Table) -> list[str]:
 
 def read_auctions(table: Table, used: Iterable[str]) -> Auctions:
     # Each column is popped as it is converted, so that only one is ever held twice.
-    columns = table.load({name: KINDS[name] for name in used})
+    spare = [name for name in (*_LARGEST_FACTOR, "conversion") if name not in used and table.columns.count(name) == 1]
+    columns = table.load({name: KINDS[name] for name in (*used, *spare)})
+    extras = {name: columns.pop(name) for name in spare}
+    marks: set[str] = set()
     if "click" in columns:
         columns["click"] = flags_as_numbers(columns["click"])
     if "floor" in columns:
         columns["floor"] = placeholders_as_empty(columns["floor"])
     numbers = [name for name in columns if KINDS[name] is Kind.NUMBER]
-    columns.update(zip(numbers, parse_numbers([columns[name] for name in numbers]), strict=True))
+    columns.update(zip(numbers, parse_numbers([columns[name] for name in numbers], marks), strict=True))
 
-    auctions = Auctions(_prices(columns), _values(columns))
+    price, floor = _prices(columns)
+    factors: dict[str, Floats | str] = {}
+    for name, most in _LARGEST_FACTOR.items():
+        if name in columns:
+            factors[name] = _amounts(columns.pop(name), most)
+        elif name in extras:
+            try:
+                factors[name] = _amounts(parse_numbers([extras.pop(name)], set(marks))[0], most)
+            except DataError as error:
+                factors[name] = str(error)
+    has_value = "value" in columns
+    value = _amounts(columns.pop("value")) if has_value else _product(factors.values())
+    assert not isinstance(value, str)
+    auctions = Auctions(price, value, floor=floor)
+    for event, names in _FACTORS_OF.items():
+        if names[-1] in factors:
+            product = _product(factors[name] for name in names if name in factors)
+            auctions.predictions[event] = product if isinstance(product, str) or (product != value).any() else None
+        elif not has_value:
+            auctions.predictions[event] = (
+                f"{table.name} has no column {names[-1]!r}, so it doesn't predict each auction's {event}. "
+                f"Add that column, or one named 'value' that holds the {event} to expect."
+            )
+    if "conversion" in extras:
+        problem = f"is not a count of conversions. Write a whole number from 0 to {MAX_CLICKS}, or true or false."
+        try:
+            (counts,) = parse_numbers([flags_as_numbers(extras.pop("conversion"))], set(marks))
+            auctions.conversion = whole_numbers(counts, MAX_CLICKS, problem)
+        except DataError as error:
+            logging.getLogger(__name__).warning("Conversions are not counted. %s", error)
     if "click" in columns:
         problem = f"is not a count of clicks. Write a whole number from 0 to {MAX_CLICKS}, or true or false."
         auctions.click = whole_numbers(columns.pop("click"), MAX_CLICKS, problem)
@@ -84,22 +127,21 @@ def read_auctions(table: Table, used: Iterable[str]) -> Auctions:
     return auctions
 
 
-def _prices(columns: dict[str, Column]) -> Floats:
+def _prices(columns: dict[str, Column]) -> tuple[Floats, Floats | None]:
     table = columns["price"].table
     price = _amounts(columns.pop("price"))
     _refuse_unlabelled_totals(table, price)
     if "floor" not in columns:
-        return price
+        return price, None
     floor = columns.pop("floor")
     # NaN is how NumPy and pandas write an empty cell.
-    return np.maximum(price, _amounts(floor.holding(floor.cells.cast(pl.Float64).fill_nan(0).fill_null(0))))
+    floors = _amounts(floor.holding(floor.cells.cast(pl.Float64).fill_nan(0).fill_null(0)))
+    return np.maximum(price, floors), floors
 
 
-def _values(columns: dict[str, Column]) -> Floats:
-    if "value" in columns:
-        return _amounts(columns.pop("value"))
-    factors = (_amounts(columns.pop(name), most) for name, most in _LARGEST_FACTOR.items() if name in columns)
-    return reduce(np.multiply, factors)
+def _product(factors: Iterable[Floats | str]) -> Floats | str:
+    """Or why one of them can't be read."""
+    return reduce(lambda a, b: a if isinstance(a, str) else b if isinstance(b, str) else a * b, factors)
 
 
 def _amounts(column: Column, most: float = MAX_AMOUNT) -> Floats:

@@ -31,9 +31,12 @@ def cut_episodes(
 
     campaign = auctions.campaign
     order, campaign_rows = replay_order(campaign.codes if campaign else None, auctions.position, len(auctions.price))
-    for field in ("price", "value", "click", "position"):
+    for field in ("price", "value", "click", "position", "floor", "conversion"):
         if order is not None and getattr(auctions, field) is not None:
             setattr(auctions, field, getattr(auctions, field).take(order))
+    for event, each in auctions.predictions.items():
+        if order is not None and isinstance(each, np.ndarray):
+            auctions.predictions[event] = each.take(order)
 
     cutter: Cutter
     if episode_size is not None:
@@ -49,15 +52,22 @@ def cut_episodes(
     def episode(span: Span) -> Episode:
         rows = slice(span.start, span.stop)
         slot_starts, clock = cutter.timetable(span)
+        value = auctions.value[rows]
         return Episode(
             name=span.name,
             price=auctions.price[rows],
-            value=auctions.value[rows],
+            value=value,
             slot_starts=slot_starts,
             click=None if auctions.click is None else auctions.click[rows],
             clock=clock,
             size=episode_size,
             log_rows=range(span.start, span.stop) if order is None else order[rows],
+            floor=None if auctions.floor is None else auctions.floor[rows],
+            conversion=None if auctions.conversion is None else auctions.conversion[rows],
+            predictions={
+                event: value if each is None else each if isinstance(each, str) else each[rows]
+                for event, each in auctions.predictions.items()
+            },
         )
 
     names = campaign.names if campaign else [DEFAULT_CAMPAIGN]

@@ -75,7 +75,17 @@ def _refuse_mixed_times(parts: Mapping[str, Auctions]) -> None:
 
 def _join(parts: list[Auctions]) -> Auctions:
     joined = parts[0]
-    for field in ("price", "value", "click", "slot", "position"):
+    if len(parts) > 1:
+        if any(part.conversion is None for part in parts):
+            joined.conversion = None
+        for event in dict.fromkeys(event for part in parts for event in part.predictions):
+            each = [part.predictions.get(event) for part in parts]
+            if sentence := next((one for one in each if isinstance(one, str)), None):
+                joined.predictions[event] = sentence
+            elif any(one is not None for one in each):
+                arrays = [part.value if one is None else one for part, one in zip(parts, each, strict=True)]
+                joined.predictions[event] = np.concatenate(arrays)
+    for field in ("price", "value", "click", "slot", "position", "floor", "conversion"):
         if len(parts) > 1 and getattr(joined, field) is not None:
             setattr(joined, field, np.concatenate([_take(part, field) for part in parts]))
     for field in ("campaign", "episode"):
