@@ -14,7 +14,7 @@ from bidwright.bandit.actions import Action, ActionFeatures, ActionSet, Columns
 from bidwright.bandit.contexts import BlindEncoder, Context, Encoder, Features, Numbers, context_rows
 from bidwright.bandit.decisions import Decision, Decisions, decision_ids
 from bidwright.bandit.logged import LoggedDecisions, read_decisions
-from bidwright.bandit.policies.base import Setup, part_of
+from bidwright.bandit.policies.base import Setup
 from bidwright.bandit.policies.catalogue import CONTEXT_FREE, new_policy
 from bidwright.bandit.policies.choice import explored
 from bidwright.bandit.policies.recipes import NeuralRecipe
@@ -23,7 +23,7 @@ from bidwright.bandit.settings import DEFAULT_EXPLORE, Settings
 from bidwright.bandit.waiting import RETIRED, Closed, Waiting
 from bidwright.errors import DataError, SettingsError
 from bidwright.files.atomic import StrPath
-from bidwright.files.models import Arrays, damaged, read_model, write_model
+from bidwright.files.models import Arrays, damaged, part_of, read_model, write_model
 from bidwright.files.sources import TableSource
 
 Actions = Iterable[Action] | Mapping[Action, Mapping[str, Any]]

@@ -70,6 +70,10 @@ def read_model(path: StrPath, kind: str, shape: type[Description]) -> tuple[Desc
         raise damaged(path, str(error)) from error
 
 
+def part_of(arrays: Arrays, prefix: str) -> Arrays:
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+
 def damaged(path: StrPath, reason: str) -> ModelError:
     return ModelError(f"{path} is damaged or is not a model file ({reason}). Copy it again, or train a new one.")
 

@@ -78,7 +78,3 @@ def grown(array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     larger = np.zeros(shape, array.dtype)
     larger[tuple(map(slice, array.shape))] = array
     return larger
-
-
-def part_of(arrays: Arrays, prefix: str) -> Arrays:
-    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}

@@ -13,8 +13,8 @@ from bidwright.bandit.policies.auto.model import Model
 from bidwright.bandit.policies.auto.rows import USED, new_rows, saved_rows
 from bidwright.bandit.policies.auto.scales import first_priors, first_scales, refit_variances
 from bidwright.bandit.policies.auto.surface import Surface
-from bidwright.bandit.policies.base import Policy, Setup, grown, part_of
-from bidwright.files.models import Arrays
+from bidwright.bandit.policies.base import Policy, Setup, grown
+from bidwright.files.models import Arrays, part_of
 
 RECORDS = 4096
 RESCALE_AT = (8, 32, 128, RECORDS)  # records, at which the surface is made anew on scales that they show
