@@ -1,0 +1,96 @@
+"""Logistic regression by coordinate descent, with a ridge penalty that each term learns for itself.
+
+A term's weights are taken to be normal, and their variance is set to what best explains the rows (MacKay, "Bayesian
+Interpolation", 1992). So a feature that tells nothing fades out, and no penalty is left to search for.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from bidwright.logs.auction_log import Floats
+
+SWEEPS = 10
+FIRST_VARIANCE = 0.02
+LEAST_VARIANCE = 1e-4
+LARGEST_STEP = 1.0
+
+
+@njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
+def solve(
+    level_starts: NDArray[np.int64],
+    row_starts: NDArray[np.int64],
+    rows: NDArray[np.uint32],
+    positive: NDArray[np.bool_],
+    used: NDArray[np.bool_],
+) -> tuple[Floats, float]:
+    """Each level's weight, and the intercept less the log-odds of the used rows' mean rate."""
+    levels, terms = len(row_starts) - 1, len(level_starts) - 1
+    weights, curvatures, positives = np.zeros(levels), np.zeros(levels), np.zeros(levels)
+    total_positives = total_used = 0
+    for row in range(len(used)):
+        total_positives += positive[row] & used[row]
+        total_used += used[row]
+    if total_positives == 0 or total_positives == total_used:
+        return weights, 0.0
+    # Odds are kept in place of log-odds, which spares an exp for each entry. A row with odds of 0 drops out.
+    odds = np.zeros(len(used))
+    for row in range(len(used)):
+        odds[row] = used[row] * total_positives / (total_used - total_positives)
+    for level in range(levels):
+        for row in rows[row_starts[level] : row_starts[level + 1]]:
+            positives[level] += positive[row] & used[row]
+
+    intercept, variances = 0.0, np.full(terms, FIRST_VARIANCE)
+    for _ in range(SWEEPS):
+        for term in range(terms):
+            first, stop, variance = level_starts[term], level_starts[term + 1], variances[term]
+            for level in range(first, stop):
+                own = rows[row_starts[level] : row_starts[level + 1]]
+                expected = curvature = 0.0
+                for entry in range(len(own)):
+                    against = 1 / (1 + odds[own[entry]])
+                    expected += 1 - against
+                    curvature += against * (1 - against)
+                step = (positives[level] - expected - weights[level] / variance) / (curvature + 1 / variance)
+                step = min(max(step, -LARGEST_STEP), LARGEST_STEP)
+                weights[level] += step
+                curvatures[level] = curvature
+                factor = math.exp(step)
+                for entry in range(len(own)):
+                    odds[own[entry]] *= factor
+            one_level_a_row = row_starts[stop] - row_starts[first] == len(used)
+            centre, variances[term] = _prior(weights[first:stop], curvatures[first:stop], variance, one_level_a_row)
+            for level in range(first, stop):
+                weights[level] -= centre
+            intercept += centre
+        intercept += _match_total(odds, total_positives)
+    return weights, intercept
+
+
+@njit(error_model="numpy", fastmath=True)
+def _prior(weights: Floats, curvatures: Floats, variance: float, centred: bool) -> tuple[float, float]:
+    """The mean and variance of a term's weights. Where each row has one level, the mean can move to the intercept."""
+    centre = weights.mean() if centred else 0.0
+    squares = measured = 0.0
+    for level in range(len(weights)):
+        squares += (weights[level] - centre) ** 2
+        measured += curvatures[level] * variance / (1 + curvatures[level] * variance)
+    return centre, max(squares / (measured + 1e-9), LEAST_VARIANCE)
+
+
+@njit(error_model="numpy", fastmath=True)
+def _match_total(odds: Floats, positives: int) -> float:
+    """Take a Newton step on the intercept."""
+    expected = curvature = 0.0
+    for row in range(len(odds)):
+        against = 1 / (1 + odds[row])
+        expected += 1 - against
+        curvature += against * (1 - against)
+    step = min(max((positives - expected) / (curvature + 1e-9), -LARGEST_STEP), LARGEST_STEP)
+    factor = math.exp(step)
+    for row in range(len(odds)):
+        odds[row] *= factor
+    return step
