@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from bidwright.logs.auction_log import Floats
 from bidwright.value.model import sigmoid
 
-SLOPE_SPREAD = 0.25
+SLOPE_SPREAD = 0.15
 """Of the prior around 1, which keeps a few clicks from setting the slope."""
 MOST_STEPS, TOLERANCE = 50, 1e-4
 

@@ -57,14 +57,21 @@ def candidate_terms(cells: pl.Series) -> Iterator[Term]:
     if not real and distinct <= MOST_DISTINCT_SHARE * len(cells):
         yield Term(cells.name, "category")
     if real or (numeric and distinct > max(BIN_COUNTS)):
-        numbers = numbers_in(cells)
-        distinct_numbers, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
-        for bins in BIN_COUNTS:
-            yield Term(cells.name, "bins", _edges(distinct_numbers, counts, bins))
-            if len(distinct_numbers) <= bins:
-                break
+        yield from _binned_terms(cells)
     if not cells.dtype.is_numeric() and glance.cast(pl.String).str.contains(TAG_SEPARATOR, literal=True).any():
         yield Term(cells.name, "tags")
+
+
+def _binned_terms(cells: pl.Series) -> Iterator[Term]:
+    numbers = numbers_in(cells)
+    numbers = numbers[~np.isnan(numbers)]
+    if (numbers[1:] >= numbers[:-1]).all():  # a clock or a counter, whose later values would all share the last bin
+        return
+    distinct, counts = np.unique(numbers, return_counts=True)
+    for bins in BIN_COUNTS:
+        yield Term(cells.name, "bins", _edges(distinct, counts, bins))
+        if len(distinct) <= bins:
+            return
 
 
 def _edges(distinct: Floats, counts: NDArray[np.int64], bins: int) -> Floats:

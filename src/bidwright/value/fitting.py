@@ -23,6 +23,8 @@ NEGATIVES_PER_POSITIVE, LEAST_NEGATIVES = 50, 50_000
 LEAST_WEIGHT, LEAST_EFFECT, MOST_WEIGHTS = 0.002, 0.02, 20_000
 """A model drops smaller weights, terms that move the log-odds by less, and the weakest weights over this number."""
 PROBE_ROWS = 50_000
+SEED = 0x5EED_B1D5
+"""Not a small number: on a log simulated from the same seed, the sample would follow a feature."""
 
 
 class Fitted(NamedTuple):
@@ -37,9 +39,11 @@ def fit_value_model(frame: pl.DataFrame, outcomes: ArrayLike, episode_sizes: Seq
     The model is the mean of the folds' models, so it shares its calibration with the out-of-fold values.
     """
     positive = _positives(outcomes, frame)
-    frame = frame if frame.width else pl.DataFrame({"": np.zeros(len(positive), np.uint8)})  # to keep its length
+    if not frame.width:  # a slice of it would lose its length
+        frame = pl.DataFrame({"constant": np.zeros(len(frame))})
     folds = list(pairwise(fold_bounds(len(positive), episode_sizes)))
-    sample = _sample(positive)
+    rng = np.random.default_rng(SEED)
+    sample = _sample(rng, positive)
     design = design_of(frame[sample])
     fits = [solve(*design[1:], positive[sample], (sample < start) | (sample >= stop)) for start, stop in folds]
     mean_weights = np.mean([weights for weights, _ in fits], axis=0)
@@ -56,7 +60,7 @@ def fit_value_model(frame: pl.DataFrame, outcomes: ArrayLike, episode_sizes: Seq
     out_of_fold = sigmoid(log_odds + intercept_for(log_odds, float(positive.mean())))
 
     terms = list(_weighted_terms(design, slope * mean_weights, kept & (slope > 0)))
-    probe = np.sort(np.random.default_rng(0).choice(len(frame), min(len(frame), PROBE_ROWS), replace=False))
+    probe = np.sort(rng.choice(len(frame), min(len(frame), PROBE_ROWS), replace=False))
     return Fitted(_with_mean_rate(terms, frame[probe], float(out_of_fold[probe].mean())), out_of_fold)
 
 
@@ -72,7 +76,7 @@ def fold_bounds(rows: int, episode_sizes: Sequence[int]) -> list[int]:
 
 def _positives(outcomes: ArrayLike, frame: pl.DataFrame) -> NDArray[np.bool_]:
     counts = np.asarray(outcomes)
-    if counts.ndim != 1 or (frame.width and len(counts) != len(frame)):
+    if counts.ndim != 1 or len(counts) != len(frame):
         raise DataError(f"There are {len(frame):,} rows, and the outcomes have shape {counts.shape}. Give one a row.")
     if counts.dtype.kind not in "biuf" or not (counts >= 0).all():
         raise DataError("An outcome is missing, negative or not a number. Give 0 or a count for each row.")
@@ -85,10 +89,10 @@ def _positives(outcomes: ArrayLike, frame: pl.DataFrame) -> NDArray[np.bool_]:
     return positive
 
 
-def _sample(positive: NDArray[np.bool_]) -> NDArray[np.int64]:
+def _sample(rng: np.random.Generator, positive: NDArray[np.bool_]) -> NDArray[np.int64]:
     positives = int(positive.sum())
     share = max(NEGATIVES_PER_POSITIVE * positives, LEAST_NEGATIVES) / (len(positive) - positives)
-    return np.flatnonzero(positive | (np.random.default_rng(1).random(len(positive), np.float32) < share))
+    return np.flatnonzero(positive | (rng.random(len(positive), np.float32) < share))
 
 
 def _worth_keeping(design: Design, weights: Floats, rows: int) -> NDArray[np.bool_]:

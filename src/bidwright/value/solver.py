@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from bidwright.logs.auction_log import Floats
 
 SWEEPS = 10
-FIRST_VARIANCE = 0.02
-LEAST_VARIANCE = 1e-4
+USUAL_VARIANCE = 0.05
+"""Where a term's variance starts. It goes on counting for as much as one well-measured weight."""
 LARGEST_STEP = 1.0
 
 
@@ -43,7 +43,7 @@ def solve(
         for row in rows[row_starts[level] : row_starts[level + 1]]:
             positives[level] += positive[row] & used[row]
 
-    intercept, variances = 0.0, np.full(terms, FIRST_VARIANCE)
+    intercept, variances = 0.0, np.full(terms, USUAL_VARIANCE)
     for _ in range(SWEEPS):
         for term in range(terms):
             first, stop, variance = level_starts[term], level_starts[term + 1], variances[term]
@@ -78,7 +78,7 @@ def _prior(weights: Floats, curvatures: Floats, variance: float, centred: bool) 
     for level in range(len(weights)):
         squares += (weights[level] - centre) ** 2
         measured += curvatures[level] * variance / (1 + curvatures[level] * variance)
-    return centre, max(squares / (measured + 1e-9), LEAST_VARIANCE)
+    return centre, (squares + USUAL_VARIANCE) / (measured + 1)
 
 
 @njit(error_model="numpy", fastmath=True)
