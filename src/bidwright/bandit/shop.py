@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from bidwright.bandit.bandit import Bandit
@@ -20,6 +21,8 @@ TRIALS = 10  # chances to click on an ad, so rewards run from 0 to 10
 DEFAULT_POLICIES = "auto,linucb,thompson,context-free," + ",".join(NEURAL)
 MOST_ENTRIES, MOST_RUNS = 100_000_000, 100_000
 
+Integers = NDArray[np.int64]
+
 
 class Shop:
     """At step t the customer is in state `visits[t]`, and action a earns `rewards[t, a]` clicks."""
@@ -32,19 +35,27 @@ class Shop:
             )
         rng = np.random.default_rng(seed)
         self.click_rates = rng.random((states, actions))
-        self.visits = rng.integers(0, states, steps)
-        self.rewards = rng.binomial(TRIALS, self.click_rates[self.visits])
+        self.visits, self.rewards = self.customers(rng, steps)
         self.contexts = [{"state": str(state)} for state in range(states)]
 
+    def customers(self, rng: np.random.Generator, steps: int) -> tuple[Integers, Integers]:
+        """A fresh draw of `visits` and `rewards`."""
+        visits = rng.integers(0, len(self.click_rates), steps)
+        return visits, rng.binomial(TRIALS, self.click_rates[visits])
+
+    def regret(self, visits: Integers, chosen: Integers | list[int]) -> float:
+        """The mean of the best expected reward less the chosen one's."""
+        shortfall = self.click_rates.max(axis=1)[visits] - self.click_rates[visits, chosen]
+        return TRIALS * float(shortfall.mean())
+
     def play(self, bandit: Bandit) -> tuple[Numbers, float]:
-        """Each step's reward, and the regret: the mean of the best expected reward less the chosen one's."""
+        """Each step's reward, and the regret."""
         chosen = []
         for state, rewards in zip(self.visits.tolist(), self.rewards, strict=True):
             decision = bandit.choose(self.contexts[state])
             bandit.learn(decision, rewards.item(int(decision.action)))
             chosen.append(int(decision.action))
-        shortfall = self.click_rates.max(axis=1)[self.visits] - self.click_rates[self.visits, chosen]
-        return self.rewards[np.arange(len(chosen)), chosen].astype(np.float64), TRIALS * float(shortfall.mean())
+        return self.rewards[np.arange(len(chosen)), chosen].astype(np.float64), self.regret(self.visits, chosen)
 
 
 class PolicyResult(NamedTuple):

@@ -4,7 +4,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bidwright.bidders.drlb.policy import BETAS, STATE_SIZE, LastSlot, Typical, state
+from bidwright.bidders.drlb.policy import (
+    BETAS,
+    STATE_SIZE,
+    UNSCALED,
+    LastSlot,
+    Typical,
+    adjusted,
+    state,
+    totals_between,
+)
 from bidwright.bidders.drlb.settings import DRLBSettings
 from bidwright.files.models import Arrays
 from bidwright.learning.mlp import Network, forward, network_from_arrays, network_to_arrays
@@ -35,7 +44,7 @@ class DRLB(Bidder):
         if (built := build_environment(training)) is None:
             hold_lambda = np.zeros((STATE_SIZE, len(BETAS)), np.float32), (BETAS == 0).astype(np.float32)
             self._network: Network = [hold_lambda]
-            self._typical = Typical(1.0, 1.0, 1.0)
+            self._typical = UNSCALED
         else:
             environment, self._typical = built
             self._network = train(environment, self.settings, training.seed)
@@ -53,15 +62,9 @@ class DRLB(Bidder):
 
     def decide(self, now: Progress) -> Orders:
         if (before := self._before) is not None:
-            last = LastSlot(
-                now.spent - before.spent,
-                now.value_won - before.value_won,
-                now.wins - before.wins,
-                now.auctions - before.auctions,
-            )
-            inputs = state(now.slot, self.opening.slots, now.budget, np.float64(now.budget_left), last, self._typical)
+            last, budget_left = LastSlot(*totals_between(before, now)), np.float64(now.budget_left)
+            inputs = state(now.slot, self.opening.slots, now.budget, budget_left, last, self._typical)
             beta = BETAS[forward(self._network, inputs.astype(np.float32)).argmax()]
-            # Thousands of steps one way would reach 0, from which no multiple returns.
-            self._lambda = min(max(self._lambda * (1 + float(beta)), 1e-300), 1e300)
+            self._lambda = adjusted(self._lambda, float(beta))
         self._before = now
         return Orders(self._lambda)

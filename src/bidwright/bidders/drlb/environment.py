@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from bidwright.bidders.drlb.policy import BETAS, LastSlot, Typical, state
+from bidwright.bidders.drlb.policy import BETAS, LastSlot, Typical, state, typical_slot
 from bidwright.learning.mlp import Array
 from bidwright.market.curves import ResponseCurves, episodes_that_fit, recent_curves
 from bidwright.market.protocol import Training
@@ -47,7 +47,7 @@ class Environment(NamedTuple):
         return self._play(Runs(episode, log_lambda, zeros + self.budget, zeros, LastSlot(*[zeros] * 4)), 0)
 
     def observe(self, runs: Runs, slot: Array) -> Array:
-        return state(slot, self.slots, self.budget, runs.budget_left, runs.last, self.typical)
+        return state(slot, self.slots, self.budget, runs.budget_left, runs.last, self.typical, jnp)
 
     def step(self, runs: Runs, slot: Array, actions: Array) -> Runs:
         return self._play(runs._replace(log_lambda=runs.log_lambda + jnp.log1p(BETAS)[actions]), slot)
@@ -65,12 +65,10 @@ def build_environment(training: Training) -> tuple[Environment, Typical] | None:
     """The environment, and the typical slot in the log's own units. None where no action can change the score."""
     if (found := recent_curves(training)) is None or training.slots == 1:
         return None
-    curves, optima, log_lambdas = found
-    at_best = curves.at(np.arange(len(optima))[:, None], np.arange(training.slots), log_lambdas[:, None])
-    cost, value, wins = at_best.mean(axis=(0, 1))
-    if not cost:
+    if (scale := typical_slot(found)) is None:
         return None
-    typical = Typical(cost / wins, wins / curves.auctions.mean(), value)
+    curves, optima, log_lambdas = found
+    typical, (cost, value, wins, _) = scale
 
     def padded(array: Array) -> Array:
         """The same shapes for every campaign, so that the training loop compiles once."""
