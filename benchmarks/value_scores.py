@@ -50,7 +50,7 @@ for clicks in CLICKS:
     )
 
 if (folder := SHARED_DATA / "ipinyou" / "features").exists():
-    train, test = (pl.read_csv(folder / f"2997.{part}.csv.gz") for part in ("train", "test"))
+    train, test = (pl.read_csv(folder / f"2997.{part}.csv.gz", infer_schema_length=None) for part in ("train", "test"))
     ours = fit_value_model(train.drop("click", "price", "pctr"), train["click"]).model.predict(test)
     clicked = test["click"].to_numpy()
     print("\n| iPinYou 2997 | Log loss | AUC | Predicted clicks over actual |\n|---|---|---|---|")

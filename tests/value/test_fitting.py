@@ -37,14 +37,25 @@ def test_out_of_fold_values_are_on_the_scale_of_later_ones(simulated):
     np.testing.assert_allclose(*(np.quantile(each, quantiles) for each in (out_of_fold, model.predict(features))), 0.03)
 
 
-def test_out_of_fold_values_know_nothing_of_their_own_clicks():
-    rng = np.random.default_rng(1)
-    frame = pl.DataFrame({name: rng.integers(5000, size=ROWS).astype(str) for name in "abc"})
-    clicked = clicks(np.full(ROWS, 0.05))
-    model, out_of_fold = fit_value_model(frame, clicked)
-    own, in_sample = (rates[clicked].mean() / rates.mean() for rates in (out_of_fold, model.predict(frame)))
-    assert own == pytest.approx(1, abs=0.01)
-    assert in_sample > 1.02
+def test_out_of_fold_values_know_nothing_of_their_own_fold():
+    site = np.random.default_rng(1).integers(20, size=ROWS)
+    site[:500] = 99  # seen only in the first fold, and always clicked
+    clicked = clicks(np.where(site == 99, 1, np.where(site < 10, 0.02, 0.1)))
+    model, out_of_fold = fit_value_model(pl.DataFrame({"site": [f"s{each}" for each in site]}), clicked)
+    assert out_of_fold[:500].max() < 0.1
+    assert model.terms[0].cell_weigher()("s99") > 1
+
+
+def test_most_columns_of_noise_are_dropped():
+    frame = pl.DataFrame(np.random.default_rng(1).integers(10, size=(ROWS, 40)))
+    model, _ = fit_value_model(frame, clicks(np.where(frame["column_7"] < 5, 0.01, 0.03)))
+    assert "column_7" in model.feature_names
+    assert len(model.feature_names) <= 10
+
+
+def test_a_column_of_a_type_that_no_request_can_match_is_refused():
+    with pytest.raises(DataError, match="'nested' is of type Struct"):
+        fit_value_model(pl.DataFrame({"nested": [{"a": 1}, {"a": 2}]}), [0, 1])
 
 
 def test_common_levels_get_their_observed_rates_though_negatives_are_sampled():
@@ -136,7 +147,10 @@ def test_calibration_agrees_with_scipys_optimum():
 
 
 def test_it_beats_a_constant_on_ipinyou(shared):
-    train, test = (pl.read_csv(shared(f"ipinyou/features/2997.{part}.csv.gz")) for part in ("train", "test"))
+    train, test = (
+        pl.read_csv(shared(f"ipinyou/features/2997.{part}.csv.gz"), infer_schema_length=None)
+        for part in ("train", "test")
+    )
     model, _ = fit_value_model(train.drop("click", "price", "pctr"), train["click"])
     clicked = test["click"].to_numpy()
     assert log_loss(clicked, model.predict(test)) < log_loss(clicked, train["click"].mean())

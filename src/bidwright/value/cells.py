@@ -44,12 +44,16 @@ def number_of(cell: object) -> float:
     """NaN where the cell is not a finite number."""
     if isinstance(cell, float):
         return cell if math.isfinite(cell) else math.nan
+    return _NUMBERS[cell] if isinstance(cell, (int, str)) else _spelled_number(cell)
+
+
+def _spelled_number(cell: object) -> float:
     text = spell(cell)
     return float(text) if _DECIMAL.fullmatch(text) else math.nan
 
 
 def _text(cell: object) -> str:
-    if isinstance(cell, list | tuple):
+    if isinstance(cell, (list, tuple)):
         return TAG_SEPARATOR.join(str(item) for item in cell if item is not None)
     return str(cell)
 
@@ -69,4 +73,4 @@ class _Memo(dict[Any, Meaning]):
         return meaning
 
 
-KEYS = _Memo(key_of)
+KEYS, _NUMBERS = _Memo(key_of), _Memo(_spelled_number)

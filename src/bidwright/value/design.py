@@ -58,7 +58,7 @@ def candidate_terms(cells: pl.Series) -> Iterator[Term]:
         yield Term(cells.name, "category")
     if real or (numeric and distinct > max(BIN_COUNTS)):
         yield from _binned_terms(cells)
-    if not cells.dtype.is_numeric() and glance.cast(pl.String).str.contains(TAG_SEPARATOR, literal=True).any():
+    if any(isinstance(cell, str) and TAG_SEPARATOR in cell for cell in glance):
         yield Term(cells.name, "tags")
 
 
@@ -76,8 +76,8 @@ def _binned_terms(cells: pl.Series) -> Iterator[Term]:
 
 def _edges(distinct: Floats, counts: NDArray[np.int64], bins: int) -> Floats:
     """Near the quantiles, and midway between two numbers, so that rounding moves none of those to another bin."""
-    middles = distinct[:-1] / 2 + distinct[1:] / 2
+    middles: Floats = distinct[:-1] / 2 + distinct[1:] / 2
     if len(distinct) <= bins:
         return middles
     below = counts.cumsum().searchsorted(np.arange(1, bins) * counts.sum() / bins)
-    return middles[np.unique(below.clip(max=len(middles) - 1))]
+    return np.unique(middles.take(below, mode="clip"))

@@ -22,7 +22,9 @@ NEGATIVES_PER_POSITIVE, LEAST_NEGATIVES = 50, 50_000
 """Of the rows without the event, a sample of this size is fitted. That adds about 2% to the weights' variance."""
 LEAST_WEIGHT, LEAST_EFFECT, MOST_WEIGHTS = 0.002, 0.02, 20_000
 """A model drops smaller weights, terms that move the log-odds by less, and the weakest weights over this number."""
-PROBE_ROWS = 50_000
+PROBE_CELLS = 1_000_000
+"""Rows times terms, of the sample that sets the final intercept and the stand-ins for absent features."""
+MOST_STRETCH = 1.1
 SEED = 0x5EED_B1D5
 """Not a small number: on a log simulated from the same seed, the sample would follow a feature."""
 
@@ -57,11 +59,11 @@ def fit_value_model(frame: pl.DataFrame, outcomes: ArrayLike, episode_sizes: Seq
     )
     slope = platt_slope(log_odds[sample], positive[sample])
     log_odds *= slope
-    out_of_fold = sigmoid(log_odds + intercept_for(log_odds, float(positive.mean())))
+    log_odds += intercept_for(log_odds, float(positive.mean()))
 
     terms = list(_weighted_terms(design, slope * mean_weights, kept & (slope > 0)))
-    probe = np.sort(rng.choice(len(frame), min(len(frame), PROBE_ROWS), replace=False))
-    return Fitted(_with_mean_rate(terms, frame[probe], float(out_of_fold[probe].mean())), out_of_fold)
+    probe = np.sort(rng.choice(len(frame), min(len(frame), PROBE_CELLS // (len(terms) + 1)), replace=False))
+    return Fitted(_on_the_scale_of(terms, frame[probe], log_odds[probe]), sigmoid(log_odds))
 
 
 def fold_bounds(rows: int, episode_sizes: Sequence[int]) -> list[int]:
@@ -109,8 +111,12 @@ def _weighted_terms(design: Design, weights: Floats, kept: NDArray[np.bool_]) ->
             yield replace(term, keys=term.keys[own], weights=weights[start:stop][own].astype(np.float32))
 
 
-def _with_mean_rate(terms: list[Term], probe: pl.DataFrame, mean_rate: float) -> ValueModel:
+def _on_the_scale_of(terms: list[Term], probe: pl.DataFrame, out_of_fold: Floats) -> ValueModel:
+    """The model that keeps the calibration of the out-of-fold log-odds of these rows."""
     weights = np.array([term.weigh_column(plain(probe[term.feature])) for term in terms]).reshape(-1, len(probe))
     log_odds = weights.sum(axis=0)
-    intercept = intercept_for(log_odds, mean_rate)
-    return ValueModel(intercept, terms, stand_ins(weights, sigmoid(log_odds + intercept)))
+    # A slope is a covariance with the truth over a variance. Averaging the folds keeps the first and lowers the second.
+    stretch = float(np.clip(out_of_fold.var() / (log_odds.var() + 1e-12), 1, MOST_STRETCH))
+    terms = [replace(term, weights=term.weights * np.float32(stretch)) for term in terms]
+    intercept = intercept_for(stretch * log_odds, float(sigmoid(out_of_fold).mean()))
+    return ValueModel(intercept, terms, stand_ins(stretch * weights, sigmoid(stretch * log_odds + intercept)))

@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 from bidwright.logs.auction_log import Floats
 
 SWEEPS = 10
-USUAL_VARIANCE = 0.05
-"""Where a term's variance starts. It goes on counting for as much as one well-measured weight."""
+USUAL_VARIANCE, USUAL_COUNT = 0.05, 0.2
+"""Where a term's variance starts, and for how many well-measured weights that guess counts."""
 LARGEST_STEP = 1.0
+TRIAL_SWEEP = 3
+"""After it, terms that are probably noise are dropped, since in a wide log their errors would pile up."""
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
@@ -43,10 +45,12 @@ def solve(
         for row in rows[row_starts[level] : row_starts[level + 1]]:
             positives[level] += positive[row] & used[row]
 
-    intercept, variances = 0.0, np.full(terms, USUAL_VARIANCE)
-    for _ in range(SWEEPS):
+    intercept, variances, evidence = 0.0, np.full(terms, USUAL_VARIANCE), np.zeros(terms)
+    for sweep in range(SWEEPS):
         for term in range(terms):
             first, stop, variance = level_starts[term], level_starts[term + 1], variances[term]
+            if variance == 0:
+                continue
             for level in range(first, stop):
                 own = rows[row_starts[level] : row_starts[level + 1]]
                 expected = curvature = 0.0
@@ -58,14 +62,22 @@ def solve(
                 step = min(max(step, -LARGEST_STEP), LARGEST_STEP)
                 weights[level] += step
                 curvatures[level] = curvature
-                factor = math.exp(step)
-                for entry in range(len(own)):
-                    odds[own[entry]] *= factor
+                _move(odds, own, step)
             one_level_a_row = row_starts[stop] - row_starts[first] == len(used)
             centre, variances[term] = _prior(weights[first:stop], curvatures[first:stop], variance, one_level_a_row)
             for level in range(first, stop):
                 weights[level] -= centre
             intercept += centre
+            if sweep == TRIAL_SWEEP:
+                evidence[term] = _evidence(weights[first:stop], curvatures[first:stop], variance, one_level_a_row)
+        if sweep == TRIAL_SWEEP:
+            bar = _bar(evidence)
+            for term in range(terms):
+                if evidence[term] < bar:
+                    variances[term] = 0
+                    for level in range(level_starts[term], level_starts[term + 1]):
+                        _move(odds, rows[row_starts[level] : row_starts[level + 1]], -weights[level])
+                        weights[level] = 0
         intercept += _match_total(odds, total_positives)
     return weights, intercept
 
@@ -78,7 +90,39 @@ def _prior(weights: Floats, curvatures: Floats, variance: float, centred: bool) 
     for level in range(len(weights)):
         squares += (weights[level] - centre) ** 2
         measured += curvatures[level] * variance / (1 + curvatures[level] * variance)
-    return centre, (squares + USUAL_VARIANCE) / (measured + 1)
+    return centre, (squares + USUAL_COUNT * USUAL_VARIANCE) / (measured + USUAL_COUNT)
+
+
+@njit(error_model="numpy", fastmath=True)
+def _evidence(weights: Floats, curvatures: Floats, variance: float, centred: bool) -> float:
+    """The log of how much likelier the rows are with a term than without it, by Laplace's approximation."""
+    twice, total, shrunk_total = 0.0, 1e-9, 1e-9
+    for level in range(len(weights)):
+        gain = 1 + curvatures[level] * variance
+        twice += weights[level] ** 2 * gain / variance - math.log(gain)
+        total += curvatures[level]
+        shrunk_total += curvatures[level] / gain
+    # The intercept pays for a centred term's mean in either case.
+    return (twice + centred * math.log(total / shrunk_total)) / 2
+
+
+@njit(error_model="numpy")
+def _bar(evidence: Floats) -> float:
+    """The evidence at which a term is as likely real as not, with the share of real terms found by EM."""
+    real = 0.5
+    for _ in range(30):
+        expected = 1.0
+        for each in evidence:
+            expected += real / (real + (1 - real) * math.exp(-max(each, -50)))
+        real = expected / (len(evidence) + 2)
+    return math.log((1 - real) / real)
+
+
+@njit(inline="always")
+def _move(odds: Floats, rows: NDArray[np.uint32], step: float) -> None:
+    factor = math.exp(step)
+    for entry in range(len(rows)):
+        odds[rows[entry]] *= factor
 
 
 @njit(error_model="numpy", fastmath=True)

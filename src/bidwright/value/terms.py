@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import partial
+from itertools import repeat
 from typing import Any, Literal
 
 import numpy as np
@@ -25,11 +25,11 @@ Indices = NDArray[np.integer[Any]]
 class Term:
     feature: str
     reading: Reading
-    edges: Floats = field(default_factory=partial(np.zeros, 0))
+    edges: Floats = field(default_factory=lambda: np.zeros(0))
     """Between the bins. Key 0 is for what is not a number, and the bins count from 1."""
-    keys: Keys = field(default_factory=partial(np.zeros, 0, np.uint32))
+    keys: Keys = field(default_factory=lambda: np.zeros(0, np.uint32))
     """Sorted. Any other key weighs 0."""
-    weights: NDArray[np.float32] = field(default_factory=partial(np.zeros, 0, np.float32))
+    weights: NDArray[np.float32] = field(default_factory=lambda: np.zeros(0, np.float32))
 
     def read(self, cells: pl.Series) -> tuple[Keys, Indices, Indices | None]:
         """Some keys, and for each entry its place among them and its row. Without rows, entry i is row i."""
@@ -56,21 +56,21 @@ class Term:
 
     def cell_weigher(self) -> Callable[[Any], float]:
         """`weigh_column` for one cell, in plain Python, which is many times quicker than a call of NumPy."""
-        weight_of = dict(zip(self.keys.tolist(), self.weights.tolist(), strict=True)).get
-        edges = self.edges.tolist()
+        weights: dict[int, float] = dict(zip(self.keys.tolist(), self.weights.tolist(), strict=True))
+        edges, zeros = self.edges.tolist(), repeat(0.0)
 
         def category(cell: Any) -> float:
             try:
-                return weight_of(KEYS[cell], 0.0)  # type: ignore[no-any-return]
+                return weights.get(KEYS[cell], 0.0)
             except TypeError:  # a list can't be looked up
-                return weight_of(key_of(cell), 0.0)  # type: ignore[no-any-return]
+                return weights.get(key_of(cell), 0.0)
 
         def tags(cell: Any) -> float:
-            return sum([weight_of(key, 0.0) for key in tag_keys_of(cell)])  # type: ignore[no-any-return]
+            return sum(map(weights.get, tag_keys_of(cell), zeros))
 
         def bins(cell: Any) -> float:
             number = number_of(cell)
-            return weight_of(0 if math.isnan(number) else bisect_right(edges, number) + 1, 0.0)  # type: ignore[no-any-return]
+            return weights.get(0 if math.isnan(number) else bisect_right(edges, number) + 1, 0.0)
 
         return {"category": category, "tags": tags, "bins": bins}[self.reading]
 
@@ -83,17 +83,15 @@ def total_weight(terms: Iterable[Term], frame: pl.DataFrame) -> Floats:
 
 
 def plain(cells: pl.Series) -> pl.Series:
-    """A column as integers, Float64 or text, which are all that a term reads."""
-    if cells.dtype.is_integer() or cells.dtype in (pl.String, pl.Categorical):
+    """A column as integers, Float64, text or times, which are all that a term reads."""
+    dtype = cells.dtype
+    if dtype.is_integer() or dtype.is_temporal() or dtype in (pl.String, pl.Categorical):
         return cells
-    try:
-        if isinstance(cells.dtype, pl.List | pl.Array):
-            return cells.cast(pl.List(pl.String)).list.join(TAG_SEPARATOR)
-        return cells.cast(pl.Float64 if cells.dtype.is_numeric() else pl.String)
-    except pl.exceptions.PolarsError as error:
-        raise DataError(
-            f"The feature {cells.name!r} is of type {cells.dtype}. Store it as text, numbers or lists, or drop it."
-        ) from error
+    if dtype.is_numeric() or dtype in (pl.Enum, pl.Boolean, pl.Null):
+        return cells.cast(pl.Float64 if dtype.is_numeric() else pl.String)
+    if isinstance(dtype, pl.List | pl.Array) and not dtype.inner.is_nested():
+        return cells.cast(pl.List(pl.String)).list.join(TAG_SEPARATOR)
+    raise DataError(f"The feature {cells.name!r} is of type {dtype}. Store it as text, numbers or lists, or drop it.")
 
 
 def numbers_in(cells: pl.Series) -> Floats:
