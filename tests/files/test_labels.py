@@ -4,7 +4,8 @@ import polars as pl
 import pytest
 
 from bidwright.errors import DataError
-from bidwright.files.labels import join_labels, natural_order, parse_labels
+from bidwright.files.finding import natural_order
+from bidwright.files.labels import join_labels, parse_labels
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,7 @@ def test_damaged_parquet(tmp_path, damage):
     [
         ("absent.csv", "absent.csv doesn't exist"),
         ("file:///absent.csv", "Only local files"),
-        (".", "is a folder"),
+        ("*.tsv", "matches no file"),
         ("a\0b", "Can't read"),
         (["t.csv", "./t.csv"], "./t.csv is the same file as t.csv"),
         ([], "list of tables is empty"),

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import polars as pl
 import pytest
@@ -8,17 +6,6 @@ from bidwright.errors import DataError, SettingsError
 from bidwright.logs.reading import read_log
 
 ONE_AUCTION = {"time": ["2024-01-31 14:30:00"], "price": [5], "value": [0.5]}
-
-
-@pytest.fixture
-def write(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def write_file(name, text="price,value\n1,2\n"):
-        Path(name).write_bytes(text.encode())
-        return name
-
-    return write_file
 
 
 @pytest.mark.parametrize(
@@ -98,3 +85,44 @@ def test_auctionnet_advertisers(shared):
     assert list(log.campaigns) == ["1", "10", "19", "28", "37", "46"]
     for episodes in log.campaigns.values():
         assert [(episode.name, episode.slots) for episode in episodes] == [(day, 48) for day in range(14)]
+
+
+def test_default_slots_yield_to_the_option_and_to_a_slot_column():
+    assert read_log(ONE_AUCTION, default_slots=24).cut.slots == 24
+    assert read_log(ONE_AUCTION, default_slots=24, slots=5).cut.slots == 5
+    assert read_log(ONE_AUCTION | {"episode": [0], "slot": [2]}, default_slots=24).cut.slots == 3
+
+
+def test_a_log_says_how_it_was_read(write):
+    log = read_log(write("a.csv", "Timestamp,PayPrice,pctr,note\n2024-01-02,1,0.5,x\n2024-01-01,2,0.5,y\n"))
+    assert log.reading.columns == {"price": "payprice", "pctr": "pctr", "time": "timestamp"}
+    assert (log.format, log.price_unit, log.reading.ignored, log.reading.was_sorted) == ("text", None, ["note"], True)
+    mixed = {"campaign": [1, 2, 1], "time": ["2024-01-02", "2024-01-01", "2024-01-03"], "price": [1] * 3}
+    assert not read_log(mixed | {"value": [1] * 3}).reading.was_sorted
+
+
+def test_a_folder_with_empty_and_torn_files(write):
+    write("log/1.jsonl", '{"price":1,"value":2}\n{"price":3,"value":4}\n{"price":5,"val')
+    write("log/2.jsonl", "")
+    write("log/3.jsonl", '{"pri')
+    write("log/10.csv", "value,price\n7,6\n")
+    log = read_log("log", episode_size=9)
+    assert list(log.files.values()) == [2, 0, 0, 1]
+    assert log.campaigns["default"][0].price.tolist() == [1, 3, 6]
+    for source in ("log/[23].jsonl", ["log/1.jsonl", "log/2.jsonl"]):
+        with pytest.raises(DataError, match=r"2\.jsonl is empty"):
+            read_log(source, episode_size=9)
+
+
+@pytest.mark.parametrize("key", ["campaign", "campaign_id"])
+def test_partition_folders_keep_campaigns_apart(write, key):
+    files = [write(f"log/{key}={name}/part-0.csv") for name in ("a%20b", "c")]
+    for source in ("log", "log/*/*.csv", files):
+        assert list(read_log(source, episode_size=1).campaigns) == ["a b", "c"]
+    assert list(read_log(files[0], episode_size=1).campaigns) == ["default"]
+
+
+def test_a_factor_that_one_file_lacks_is_refused_when_it_is_needed():
+    ((episode,),) = read_log([ONE_AUCTION, ONE_AUCTION | {"pctr": [0.1]}]).campaigns.values()
+    with pytest.raises(DataError, match="<table 1> has no column 'pctr'"):
+        episode.expected("click")

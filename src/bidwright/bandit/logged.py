@@ -1,10 +1,13 @@
 """Past decisions with their rewards, from a bandit's own log or from any table with named columns."""
 
+import heapq
 import math
-import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -15,11 +18,13 @@ from bidwright.bandit import journal
 from bidwright.bandit.actions import Action, ActionFeatures
 from bidwright.bandit.contexts import LARGEST_NUMBER, Numbers
 from bidwright.errors import DataError, SettingsError
-from bidwright.files.labels import join_labels, natural_order, parse_labels
+from bidwright.files.finding import File, name_of_files, natural_order
+from bidwright.files.joined import JoinedTable
+from bidwright.files.labels import join_labels, parse_labels
 from bidwright.files.numbers import flags_as_numbers, parse_numbers, placeholders_as_empty
-from bidwright.files.sources import TableSource, name_sources, open_table
-from bidwright.files.table import Column, Kind, Table, column_name
-from bidwright.files.text_table import TextTable
+from bidwright.files.sources import TableSource, may_be_empty, name_sources, open_content, open_table
+from bidwright.files.table import Column, Kind, NoRowsError, Table, column_name
+from bidwright.files.unpacking import unpack
 
 # The names that each column may have, first choice first. The second ones are the Open Bandit Dataset's.
 ROLES = {
@@ -30,6 +35,8 @@ ROLES = {
 # What was not known at the time of the choice, or says nothing of the customer.
 NOT_CONTEXT = {"", "unnamed: 0", "index", "id", "decision_id", "time", "timestamp", "date", "conversion", "revenue"}
 _LOOKS_LIKE_A_NUMBER = r"(?i)^[-+]?([\d.,][\d.,\s]*(e[-+]?\d+)?|nan|inf)$"
+
+_Events = list[tuple[int, journal.Event]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +90,7 @@ class LoggedDecisions:
 
 
 def read_decisions(
-    source: TableSource,
+    source: TableSource | Sequence[TableSource],
     *,
     action: str | None = None,
     reward: str | None = None,
@@ -94,22 +101,63 @@ def read_decisions(
     """Read a bandit's own log, an Open Bandit Dataset file, or any table with a row for each decision.
 
     Args:
-        source: A path, or a Polars, pandas or Arrow table.
+        source: A file, a folder or a pattern; a Polars, pandas or Arrow table; or a list of those.
         action: The name of that column, where it is not a usual one. So too `reward` and `probability`.
         context: The columns that make the context. By default all that are not ids, times or outcomes.
         categories: Columns that are categories although they hold numbers.
     """
-    ((name, source),) = name_sources([source]).items()
     given = {"action": action, "reward": reward, "probability": probability}
-    if isinstance(source, str | os.PathLike) and journal.is_journal(source):
-        if any(given.values()) or context is not None or categories:
-            raise SettingsError(f"{name} is a bandit's own log, which has no columns to choose. Drop those options.")
-        return _from_journal(name)
     known = [
         *(each for names in ROLES.values() for each in names),
         *(column_name(each) for each in given.values() if each),
     ]
-    return _from_table(open_table(source, name, known), given, context, {*map(column_name, categories)})
+    journals, tables = _open_all(name_sources(source), known)
+    if not journals:
+        table = tables[0] if len(tables) == 1 else JoinedTable(tables)
+        return _from_table(table, given, context, {*map(column_name, categories)})
+    name = next(iter(journals))
+    if tables:
+        raise DataError(f"{name} is a bandit's own log, but {tables[0].name} is not. Give files of one kind.")
+    if any(given.values()) or context is not None or categories:
+        raise SettingsError(f"{name} is a bandit's own log, which has no columns to choose. Drop those options.")
+    return _from_journals(journals)
+
+
+def _open_all(sources: Mapping[str, TableSource], known: Collection[str]) -> tuple[dict[str, _Events], list[Table]]:
+    journals, tables = {}, []
+    for name, source in sources.items():
+        if not isinstance(source, File):
+            tables.append(open_table(source, name, known))
+            continue
+        content, head = unpack(source.path, name)
+        if head.startswith(journal.OPENING):
+            journals[name] = _events_of(source, content)
+            continue
+        with suppress(*[NoRowsError] * may_be_empty(source)):
+            tables.append(open_content(source, content, head, known))
+    if not (journals or tables):
+        raise DataError(f"{name_of_files(sources)} is empty. Export it again, with its data.")
+    return journals, tables
+
+
+def _events_of(file: File, content: Path | bytes) -> _Events:
+    if isinstance(content, Path):
+        return list(journal.read_events(file))
+    with TemporaryDirectory() as folder:
+        (unpacked := Path(folder, "log")).write_bytes(content)
+        return list(journal.read_events(replace(file, path=unpacked)))
+
+
+def _in_time_order(journals: Mapping[str, _Events]) -> Iterator[tuple[float, str, int, journal.Event]]:
+    """Each file keeps its own order. Names don't tell the files' order: rotation gives older ones higher numbers."""
+
+    def timed(name: str, events: _Events) -> Iterator[tuple[float, str, int, journal.Event]]:
+        time = next((event.time for _, event in events if hasattr(event, "time")), math.inf)
+        for line, event in events:
+            time = getattr(event, "time", time)
+            yield time, name, line, event
+
+    return heapq.merge(*(timed(*each) for each in journals.items()), key=lambda each: each[0])
 
 
 def _from_table(
@@ -168,7 +216,7 @@ def _holds_numbers(column: Column) -> bool:
     """Also where a few cells are not numbers, so that those are reported and not read as categories."""
     if re.search(r"(^|[ _-])id$", column.name):
         return False
-    if not (column.is_text() and isinstance(column.table, TextTable)):
+    if not column.is_text() or column.table.has_types:
         return not column.is_text()  # its type says
     text = placeholders_as_empty(flags_as_numbers(column)).as_text().cells.drop_nulls()
     return not text.str.contains(r"^0\d").any() and bool(
@@ -189,7 +237,7 @@ def _amounts(column: Column) -> pl.Series:
     return numbers
 
 
-def _from_journal(path: str) -> LoggedDecisions:
+def _from_journals(journals: Mapping[str, _Events]) -> LoggedDecisions:
     choices: list[journal.Choice] = []
     rewards: list[float] = []
     offer: list[int] = []
@@ -197,15 +245,18 @@ def _from_journal(path: str) -> LoggedDecisions:
     open_rows: dict[tuple[str, int], int] = {}
     first_ids: dict[str, int] = {}
     features: dict[Action, ActionFeatures] = {}
-    bandit, reward_range, on_offer, latest = "", None, [], -math.inf
-    for line, event in journal.read_events(path):
+    bandits: dict[str, str] = {}
+    offered_in: dict[str, list[Action]] = {}
+    name, reward_range, on_offer, latest = name_of_files(journals), None, [], -math.inf
+    for _, path, line, event in _in_time_order(journals):
+        bandit = bandits.get(path, "")
         if isinstance(event, journal.Start):
-            bandit, reward_range = event.bandit, event.reward_range
+            bandits[path], reward_range = event.bandit, event.reward_range
         elif isinstance(event, journal.Actions):
-            on_offer = event.actions
+            on_offer = offered_in[path] = event.actions
             features.update(zip(on_offer, event.features, strict=False))
         elif isinstance(event, journal.Choice):
-            allowed = event.allowed or on_offer
+            allowed = event.allowed or offered_in.get(path, [])
             if not 0 < event.probability <= 1 or event.action not in allowed:
                 problem = f"action {event.action!r} with probability {event.probability} could not have been chosen"
                 raise DataError(f"{path}, line {line}: {problem}. Mend the line, or delete it.")
@@ -221,7 +272,7 @@ def _from_journal(path: str) -> LoggedDecisions:
     unsettled = (row for row in open_rows.values() if choices[row].deadline > latest)
     if not (count := min(unsettled, default=len(choices))):
         raise DataError(
-            f"{path}: its first decision may still get a reward, so none can be used yet. Once the window has ended, "
+            f"{name}: its first decision may still get a reward, so none can be used yet. Once the window has ended, "
             "call expire() on the bandit, loaded with this log."
         )
     notes = [f"The last {len(choices) - count:,} decisions are left out: rewards may still come."] * (
@@ -232,7 +283,7 @@ def _from_journal(path: str) -> LoggedDecisions:
         for place, action in enumerate(dict.fromkeys(each for offered in (*offers, on_offer) for each in offered))
     }
     return LoggedDecisions(
-        path,
+        name,
         [choice.context for choice in choices[:count]],
         list(actions),
         np.array([actions[choice.action] for choice in choices[:count]]),

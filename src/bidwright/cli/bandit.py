@@ -2,17 +2,20 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, BadParameter, Option, Typer, echo
 
 from bidwright.cli import options
 from bidwright.files.atomic import check_output
 
+if TYPE_CHECKING:
+    from bidwright.bandit import LoggedDecisions
+
 app = Typer(no_args_is_help=True, help="Choose which ad to show: simulate, train and evaluate a contextual bandit.")
 
 COLUMNS, NEURAL = "Columns of a table", "The neural policies"
-Log = Annotated[Path, Argument(help="A bandit's own log, an Open Bandit Dataset file, or a table.", readable=False)]
+Logs = Annotated[list[str], Argument(help="Files, folders or patterns: a bandit's own log, or tables of decisions.")]
 Json = Annotated[bool, Option("--json", help="Print JSON only.")]
 Column = Annotated[
     str | None, Option(metavar="NAME", help="Where its name is not a usual one.", rich_help_panel=COLUMNS)
@@ -82,7 +85,7 @@ def simulate(
 
 @app.command()
 def train(
-    log: Log,
+    logs: Logs,
     output: Annotated[Path, Option(help="The model file to write.")],
     policy: Annotated[str, Option(help="auto, linucb, thompson, context-free or a neural one.")] = "auto",
     explore: Annotated[float | None, Option(help="The share of choices that it will make uniformly: 0.01.")] = None,
@@ -100,15 +103,8 @@ def train(
     """Make a bandit that has learned from a log."""
     from bidwright import bandit
 
-    check_output(output, [log])
-    decisions = bandit.read_decisions(
-        log,
-        action=action_column,
-        reward=reward_column,
-        probability=probability_column,
-        context=_names(context),
-        categories=_names(categories) or (),
-    )
+    check_output(output, logs)
+    decisions = _read(logs, action_column, reward_column, probability_column, context, categories)
     settings = _given(
         explore=explore, seed=seed, half_life=half_life, reward_range=options.numbers(reward_range, "--reward-range")
     )
@@ -124,7 +120,7 @@ def train(
 
 @app.command()
 def evaluate(
-    log: Log,
+    logs: Logs,
     policy: Annotated[Literal["uniform"] | None, Option(help="Evaluate uniform choice.", case_sensitive=False)] = None,
     model: Annotated[Path | None, Option(help="Evaluate this saved bandit.")] = None,
     actions: Annotated[int | None, Option(help="How many uniform chooses among. By default those in the log.")] = None,
@@ -142,19 +138,32 @@ def evaluate(
     from bidwright.report.bandit import print_evaluation
 
     saved = bandit.Bandit.load(model) if model else None
-    decisions = bandit.read_decisions(
-        log,
-        action=action_column,
-        reward=reward_column,
-        probability=probability_column,
-        context=_names(context),
-        categories=_names(categories) or (),
-    )
+    decisions = _read(logs, action_column, reward_column, probability_column, context, categories)
     evaluation = bandit.evaluate(decisions, saved, actions=actions)
     if json:
         echo(evaluation.to_json().encode())
     else:
         print_evaluation(evaluation)
+
+
+def _read(
+    logs: list[str],
+    action: str | None,
+    reward: str | None,
+    probability: str | None,
+    context: str | None,
+    categories: str,
+) -> "LoggedDecisions":
+    from bidwright.bandit import read_decisions
+
+    return read_decisions(
+        logs,
+        action=action,
+        reward=reward,
+        probability=probability,
+        context=_names(context),
+        categories=_names(categories) or (),
+    )
 
 
 def _names(text: str | None) -> list[str] | None:

@@ -1,10 +1,13 @@
 """Taking a log in whichever form the caller has it."""
 
+from collections.abc import Mapping
 from typing import Any, TypedDict
 
 from bidwright.errors import SettingsError
 from bidwright.logs.auction_log import AuctionLog, Cut
+from bidwright.logs.options import Features
 from bidwright.logs.reading import LogSource, read_log
+from bidwright.logs.survey import Survey, survey_log
 
 LogOrSource = AuctionLog | LogSource
 
@@ -16,22 +19,27 @@ class ReadOptions(TypedDict, total=False):
     slots: int | None
     timezone: str | None
     campaign_per_file: bool
+    columns: Mapping[str, str | None] | None
+    features: Features
 
 
 def open_log(source: LogOrSource, options: ReadOptions, like: Cut | None = None) -> AuctionLog:
     """Read a log unless that is done. `like` stands in for the options that aren't given."""
-    if unknown := options.keys() - ReadOptions.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
-    given: dict[str, Any] = {name: option for name, option in options.items() if option is not None}
     if not isinstance(source, AuctionLog):
-        if like:
-            given = {"episode_size": like.episode_size, "timezone": like.timezone} | given
-        log = read_log(source, **given)
-        # A `slot` column has its own count, and padding that to another would squeeze the day into its first slots.
-        if like and "slots" not in given and log.cut.slots != like.slots and not log.whole_slots:
-            return read_log(source, **given, slots=like.slots)
-        return log
-    for name, wanted in given.items():
-        if getattr(source.cut, name, False) != wanted:
+        return read_log(source, **_given(options, like))
+    for name, wanted in _given(options, None).items():
+        if getattr(source.cut, name, False) != wanted and wanted != {}:
             raise SettingsError(f"{source.name} is already cut into episodes. Pass {name} to read_log instead.")
     return source
+
+
+def open_survey(source: LogSource, options: ReadOptions, like: Cut | None = None) -> Survey:
+    """As `open_log`, for a log that will be read in parts."""
+    return survey_log(source, **_given(options, like))
+
+
+def _given(options: ReadOptions, like: Cut | None) -> dict[str, Any]:
+    if unknown := options.keys() - ReadOptions.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
+    usual = {"episode_size": like.episode_size, "timezone": like.timezone, "default_slots": like.slots} if like else {}
+    return usual | {name: option for name, option in options.items() if option is not None}

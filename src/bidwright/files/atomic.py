@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bidwright.errors import OutputError
+from bidwright.files.finding import find_files
 
 StrPath = str | os.PathLike[str]
 
@@ -22,7 +23,8 @@ def check_output(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
         raise OutputError(f"{path} is a folder or a device. Give the name of a file to write.")
     if not target.parent.is_dir():
         raise OutputError(f"Can't write {path}: the folder {target.parent} doesn't exist. Create it first.")
-    if exists and any(Path(source).exists() and target.samefile(source) for source in inputs):
+    files = (Path(file) for source in inputs for file in find_files(os.fspath(source)))
+    if exists and any(file.exists() and target.samefile(file) for file in files):
         raise OutputError(f"{path} is also an input, and writing would destroy it. Choose another name.")
 
 

@@ -1,46 +1,80 @@
 """Tables whose columns already have types: Parquet files, and data frames of any library."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from bidwright.errors import DataError
-from bidwright.files.table import POLARS_ERRORS, Column, Kind, Table, label_type, reason
+from bidwright.files.table import POLARS_ERRORS, Column, Kind, Table, label_type, reason, to_array
 
 _MEND_PARQUET = "It is damaged, or not a Parquet file. Copy or export it again."
 _MEND_QUERY = "Check the query that makes it."
+_ROWS_READ_TOGETHER = 2_000_000
 
 
 class ParquetTable(Table):
-    """Each column is read only when it is used, so a caller that converts them in turn holds one at a time."""
+    """A long column is read only when it is used, so a caller that converts them in turn holds few at a time."""
+
+    format = "Parquet"
 
     def __init__(self, name: str, content: Path | bytes) -> None:
         with _explained(name, _MEND_PARQUET):
             self._scan = pl.scan_parquet(content, glob=False, hive_partitioning=False)
             self._schema = self._scan.collect_schema()
-            self._rows = self._scan.select(pl.len()).collect().item()
+            self.rows = self._scan.select(pl.len()).collect().item()
+        self.file_rows: range | NDArray[np.int64] = range(self.rows)
+        """Which of the file's rows these are."""
         super().__init__(name, self._schema)
 
+    def place(self, row: int) -> str:
+        return super().place(int(self.file_rows[row]))
+
+    def part(self, rows: range) -> "ParquetTable":
+        """A run of a whole file's rows."""
+        return self._narrowed(self._scan.slice(rows.start, len(rows)), rows)
+
+    def where(self, column: str, cells: Sequence[object]) -> "ParquetTable":
+        """A whole file's rows that hold one of these cells. Row groups that have none are not read."""
+        name = self._schema.names()[self.columns.index(column)]
+        is_wanted = pl.col(name).is_in(cells)
+        with _explained(self.name, _MEND_PARQUET):
+            found = self._scan.select(name).with_row_index(f"{name} row").filter(is_wanted).select(pl.first())
+            rows = found.collect(engine="streaming").to_series()
+        if len(rows) and rows[-1] - rows[0] + 1 == len(rows):
+            return self.part(range(rows[0], rows[-1] + 1))
+        return self._narrowed(self._scan.filter(is_wanted), to_array(rows, np.int64))
+
+    def _narrowed(self, scan: pl.LazyFrame, rows: range | NDArray[np.int64]) -> "ParquetTable":
+        table = copy(self)
+        table._scan, table.file_rows, table.rows, table.is_whole = scan, rows, len(rows), False
+        return table
+
     def _read(self, kinds: Mapping[int, Kind]) -> list[Column]:
-        return [self._column(at, kind) for at, kind in kinds.items()]
+        stored = self._schema.dtypes()
+        types = {
+            at: label_type() if kind is Kind.LABEL and stored[at] == pl.String else stored[at]
+            for at, kind in kinds.items()
+        }
+        if self.rows <= _ROWS_READ_TOGETHER:
+            return self._columns_of(kinds, self._fetch(types))
 
-    def _column(self, at: int, kind: Kind) -> Column:
-        dtype = self._schema.dtypes()[at]
-        if kind is Kind.LABEL and dtype == pl.String:
-            dtype = label_type()
+        def column(at: int) -> Column:
+            return Column(self, self.columns[at], types[at], lambda: self._fetch({at: types[at]}).to_series())
 
-        def fetch() -> pl.Series:
-            with _explained(self.name, _MEND_PARQUET):
-                cells = self._scan.select(pl.nth(at).cast(dtype)).collect().to_series()
-                if len(cells) != self._rows:
-                    raise ValueError(f"column {cells.name!r} has {len(cells)} of its {self._rows} rows")
-                return cells
+        return list(map(column, kinds))
 
-        return Column(self, self.columns[at], dtype, fetch)
+    def _fetch(self, types: Mapping[int, pl.DataType]) -> pl.DataFrame:
+        with _explained(self.name, _MEND_PARQUET):
+            frame = self._scan.select(pl.nth(at).cast(dtype) for at, dtype in types.items()).collect(engine="streaming")
+            if len(frame) != self.rows:
+                raise ValueError(f"column {frame.columns[0]!r} has {len(frame)} of its {self.rows} rows")
+            return frame
 
 
 class PolarsTable(Table):

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from bidwright.files.table import Column, to_array
 
-_FLAGS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
-_PLACEHOLDERS = dict.fromkeys(["na", "n/a", "#n/a", "null", "none", "\\n"], "")
+FLAGS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+PLACEHOLDERS = dict.fromkeys(["na", "n/a", "#n/a", "null", "none", "\\n"], "")
 _SPACES = " \u00a0\u202f'\u2019"
 _THOUSANDS_MARKS = {".": "," + _SPACES, ",": "." + _SPACES}
 """For each decimal mark, what may then stand between thousands."""
@@ -36,12 +36,12 @@ def flags_as_numbers(column: Column) -> Column:
     """True and false as 1 and 0, ready for `parse_numbers`."""
     if column.dtype == pl.Boolean:
         return column.holding(column.cells.cast(pl.UInt8))
-    return _respelled(column, _FLAGS)
+    return _respelled(column, FLAGS)
 
 
 def placeholders_as_empty(column: Column) -> Column:
     """NA, null and their like as empty cells, ready for `parse_numbers`."""
-    return _respelled(column, _PLACEHOLDERS)
+    return _respelled(column, PLACEHOLDERS)
 
 
 def whole_numbers(column: Column, largest: int, problem: str) -> NDArray[Any]:

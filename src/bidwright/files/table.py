@@ -19,35 +19,66 @@ _LONGEST_QUOTE = 60
 _MOST_COLUMNS_LISTED = 40
 
 
+class NoRowsError(DataError):
+    """A table has no data."""
+
+
 class Kind(Enum):
     """What a column should hold. It only chooses the cheapest way to load it: the cells still need parsing."""
 
     NUMBER = auto()
     LABEL = auto()
     TIME = auto()
+    TEXT = auto()
+    """Text that seldom repeats."""
 
 
 class Table(ABC):
     """A file or data frame of which no more than the header has been read."""
 
+    format = "data frame"
+    has_types = True
+    """False where numbers and text can be told apart only by their looks."""
     decimal_comma_is_likely = False
+    is_whole = True
+    """False for some of a file's rows."""
+    rows = 0
+    """Known once columns are loaded."""
 
     def __init__(self, name: str, header: Iterable[object]) -> None:
         self.name = name
         self.names_as_written = [str(cell).lstrip("\ufeff").strip() for cell in header]
         self.columns = [column_name(cell) for cell in self.names_as_written]
+        self.constants: dict[str, str | None] = {}
+        self.hints: dict[str, str] = {}
+        """What to add to a complaint about a column's cells."""
+
+    def add_constants(self, cells: Mapping[str, str | None]) -> None:
+        """Add columns that hold one text throughout, unless the table has its own."""
+        for name, cell in cells.items():
+            if column_name(name) not in self.columns:
+                self.constants[column_name(name)] = cell
+                self.names_as_written.append(name)
+                self.columns.append(column_name(name))
 
     def load(self, kinds: Mapping[str, Kind]) -> dict[str, "Column"]:
         """Read these columns and no others. There is at least one row."""
         for name in kinds:
             if name not in self.columns:
                 raise self.missing(f"column {name!r}", "Add it, or rename the column that holds it.")
-            if self.columns.count(name) > 1:
-                raise DataError(f"{self.name} has more than one column named {name!r}. Rename or delete all but one.")
-        columns = self._read({self.columns.index(name): kind for name, kind in kinds.items()})
-        if columns[0].cells.is_empty():
-            raise DataError(f"{self.name} has column names but no rows. Export it again, with its data.")
-        return {column.name: column for column in columns}
+            self.refuse_repeated(name)
+        stored = {self.columns.index(name): kind for name, kind in kinds.items() if name not in self.constants}
+        columns = {column.name: column for column in self._read(stored or {0: Kind.LABEL})}
+        if not self.rows:
+            raise NoRowsError(f"{self.name} has column names but no rows. Export it again, with its data.")
+        for name in kinds.keys() & self.constants.keys():
+            cell = pl.Series([self.constants[name]], dtype=label_type())
+            columns[name] = Column.of(self, name, cell.new_from_index(0, self.rows))
+        return {name: columns[name] for name in kinds}
+
+    def refuse_repeated(self, name: str) -> None:
+        if self.columns.count(name) > 1:
+            raise DataError(f"{self.name} has more than one column named {name!r}. Rename or delete all but one.")
 
     def missing(self, what: str, mend: str) -> DataError:
         """The error for a column that isn't there, which lists those that are."""
@@ -62,10 +93,12 @@ class Table(ABC):
 
     @abstractmethod
     def _read(self, kinds: Mapping[int, Kind]) -> list["Column"]:
-        """The columns at these positions."""
+        """The columns at these positions. This sets `rows`."""
 
     def _columns_of(self, positions: Iterable[int], frame: Iterable[pl.Series]) -> list["Column"]:
-        return [Column.of(self, self.columns[at], cells) for at, cells in zip(positions, frame, strict=True)]
+        columns = [Column.of(self, self.columns[at], cells) for at, cells in zip(positions, frame, strict=True)]
+        self.rows = len(columns[0].cells)
+        return columns
 
 
 class Column:
@@ -96,6 +129,7 @@ class Column:
         """Raise for the first bad cell, if there is one. `problem` continues a sentence that starts with its value."""
         if is_bad.any():
             row = is_bad.arg_true()[0]
+            problem += self.table.hints.get(self.name, "")
             raise DataError(f"{self.table.place(row)}, column {self.name!r}: {quote(self.cells[row])} {problem}")
 
     def refuse_empty(self) -> None:
@@ -105,6 +139,7 @@ class Column:
     def refuse_type(self, expected: str) -> NoReturn:
         raise DataError(
             f"{self.table.name}, column {self.name!r}: it holds {self.dtype}, not {expected}. Convert it first."
+            + self.table.hints.get(self.name, "")
         )
 
 

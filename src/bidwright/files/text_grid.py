@@ -23,23 +23,23 @@ class Grid:
     last_line: bytes
 
 
-def measure_grid(body: BinaryIO, separator: str, width: int) -> Grid | None:
+def measure_grid(body: BinaryIO, separator: str, width: int, is_raw: bool = False) -> Grid | None:
     """None unless each line from here on has `width` cells. Empty lines that end a block of bytes aren't counted."""
     rows, last_block = 0, b""
     while block := body.read(_BLOCK_BYTES) + body.readline():
         if block := block.rstrip(b"\r\n"):
-            if not (lines := _count_full_lines(block + b"\n", ord(separator), width)):
+            if not (lines := _count_full_lines(block + b"\n", ord(separator), width, is_raw)):
                 return None
             rows, last_block = rows + lines, block
     return Grid(rows, last_block.rpartition(b"\n")[2]) if rows else None
 
 
-def _count_full_lines(block: bytes, separator: int, width: int) -> int:
+def _count_full_lines(block: bytes, separator: int, width: int, is_raw: bool) -> int:
     """The number of lines, or 0 if any is irregular."""
     text = np.frombuffer(block, np.uint8)
     line_ends = _bits(text == _NEWLINE)
     cell_ends = line_ends | _bits(text == separator)
-    if _QUOTE in block:
+    if not is_raw and _QUOTE in block:
         quotes = _bits(text == _QUOTE)
         quoted = _between_pairs(quotes)
         # An opening quote starts a cell, or is the second of a doubled one.

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import TextIO
 
 from bidwright.errors import DataError
-from bidwright.files.table import column_name
+from bidwright.files.table import NoRowsError, column_name
 
 WHITESPACE = " "
 """As a separator, this stands for any run of spaces and tabs."""
@@ -30,6 +30,8 @@ class Layout:
     header: list[str]
     lines_above_data: list[str]
     """The header's line and all before it, with their line ends."""
+    is_raw: bool = False
+    """Whether cells are written as they came: quotes mean nothing, and a byte may be no UTF-8."""
 
 
 class QuoteError(Exception):
@@ -39,11 +41,15 @@ class QuoteError(Exception):
         self.line = line
 
 
-def split_records(lines: Iterable[str], separator: str, *, first_line: int = 1, strict: bool) -> Iterator[Record]:
+def split_records(
+    lines: Iterable[str], separator: str, *, first_line: int = 1, strict: bool, is_raw: bool = False
+) -> Iterator[Record]:
     """Every row, blank ones too. `strict` refuses an unclosed quote, which would swallow the rows below it."""
     if separator == WHITESPACE:
         lines = (line.replace("\t", " ").strip() for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    reader = csv.reader(
+        lines, delimiter=separator, skipinitialspace=True, strict=strict, quotechar=None if is_raw else '"'
+    )
     line = first_line
     try:
         for cells in reader:
@@ -61,7 +67,7 @@ def find_layout(name: str, text: TextIO, known: Collection[str], headerless: Seq
     """Take as the header the first of the lines that have the most known names, so that titles are passed over."""
     head = text.read(_HEAD_CHARACTERS)
     if not head.strip():
-        raise DataError(f"{name} is empty. Export it again, with its data.")
+        raise NoRowsError(f"{name} is empty. Export it again, with its data.")
     lines = list(islice(io.StringIO(head, newline=""), _HEAD_LINES))
 
     def names_known(layout: Layout) -> int:

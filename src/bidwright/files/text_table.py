@@ -3,9 +3,10 @@
 import io
 import re
 from array import array
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, TextIO
@@ -13,22 +14,41 @@ from typing import BinaryIO, TextIO
 import polars as pl
 
 from bidwright.errors import DataError
+from bidwright.files.numbers import FLAGS
 from bidwright.files.table import POLARS_ERRORS, Column, Kind, Table, quote
 from bidwright.files.text_grid import Grid, measure_grid
-from bidwright.files.text_layout import QuoteError, Record, find_layout, is_blank, split_records
+from bidwright.files.text_layout import Layout, QuoteError, Record, find_layout, is_blank, split_records
 
 _BATCH_ROWS = 10_000
+_LONGEST_FIRST_LINE = 1 << 16
 _TOTALS_LABEL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+
+Published = Callable[[str], Layout | None] | None
 
 
 class TextTable(Table):
     """A UTF-8 table, given by its path or its bytes."""
 
-    def __init__(self, name: str, content: Path | bytes, known: Collection[str], headerless: Sequence[str]) -> None:
+    format = "text"
+    has_types = False
+
+    def __init__(
+        self,
+        name: str,
+        content: Path | bytes,
+        known: Collection[str],
+        headerless: Sequence[str],
+        published: Published,
+    ) -> None:
         self.name, self._content = name, content
+        with self._open_bytes() as file:
+            first_line = file.readline(_LONGEST_FIRST_LINE).decode("utf-8-sig", errors="replace")
+        layout = published(first_line) if published else None
+        self._is_raw = layout is not None and layout.is_raw
         with self._open_text() as text:
-            layout = find_layout(name, text, known, headerless)
+            layout = layout or find_layout(name, text, known, headerless)
         super().__init__(name, layout.header)
+        self._header = list(self.columns)
         self._separator, self._lines_above = layout.separator, layout.lines_above_data
         self._line_of_row: Sequence[int] = ()
         # Spreadsheets separate with semicolons where the comma is taken for decimals.
@@ -46,6 +66,7 @@ class TextTable(Table):
         if not all(line.endswith("\n") for line in self._lines_above):
             return None
         numbers = [at for at, kind in kinds.items() if kind is Kind.NUMBER and not self.decimal_comma_is_likely]
+        numbers = [at for at in numbers if at not in self._flag_columns]
         with ThreadPoolExecutor(1) as pool:
             measured = pool.submit(self._measure_grid)
             frame = self._scan(kinds, numbers)
@@ -60,11 +81,18 @@ class TextTable(Table):
         self._line_of_row = range(first_line, first_line + grid.rows)
         return None if _may_have_blank_row(frame) else frame
 
+    @cached_property
+    def _flag_columns(self) -> set[int]:
+        """Those that start with true or false. To try them as numbers would cost the others their fast reading."""
+        with self._open_text() as text:
+            first_row = next(islice(text, len(self._lines_above), None), "")
+        return {at for at, cell in enumerate(first_row.split(self._separator)) if cell.strip().lower() in FLAGS}
+
     def _measure_grid(self) -> Grid | None:
         with self._open_bytes() as body:
             for _ in self._lines_above:
                 body.readline()
-            return measure_grid(body, self._separator, len(self.columns))
+            return measure_grid(body, self._separator, len(self._header), self._is_raw)
 
     def _scan(self, wanted: Iterable[int], numbers: Collection[int]) -> pl.DataFrame | None:
         with suppress(*POLARS_ERRORS):
@@ -73,7 +101,9 @@ class TextTable(Table):
                 has_header=False,
                 separator=self._separator,
                 skip_lines=len(self._lines_above),
-                schema={str(at): pl.Float64 if at in numbers else pl.String for at in range(len(self.columns))},
+                schema={str(at): pl.Float64 if at in numbers else pl.String for at in range(len(self._header))},
+                quote_char=None if self._is_raw else '"',
+                encoding="utf8-lossy" if self._is_raw else "utf8",
                 glob=False,
             )
             return query.select(map(str, wanted)).collect()
@@ -85,7 +115,9 @@ class TextTable(Table):
         self._line_of_row = lines = array("q")
         with self._open_text() as text:
             above = len(self._lines_above)
-            records = split_records(islice(text, above, None), self._separator, first_line=above + 1, strict=True)
+            records = split_records(
+                islice(text, above, None), self._separator, first_line=above + 1, strict=True, is_raw=self._is_raw
+            )
             rows = self._of_one_width(_data_records(records))
             while batch := list(islice(rows, _BATCH_ROWS)):
                 lines.extend([line for line, _ in batch])
@@ -94,8 +126,8 @@ class TextTable(Table):
 
     def _of_one_width(self, records: Iterable[Record]) -> Iterator[Record]:
         """Refuse ragged rows. The header and the rows may differ by separators at the end, if all rows do alike."""
-        named = max(at + 1 for at, name in enumerate(self.columns) if name)
-        header_width = len(self.columns)
+        named = max(at + 1 for at, name in enumerate(self._header) if name)
+        header_width = len(self._header)
         width = None
         for line, cells in records:
             has_surplus = len(cells) > header_width and not is_blank(cells[header_width:])
@@ -119,7 +151,8 @@ class TextTable(Table):
     @contextmanager
     def _open_text(self) -> Iterator[TextIO]:
         try:
-            with io.TextIOWrapper(self._open_bytes(), encoding="utf-8-sig", newline="") as text:
+            errors = "replace" if self._is_raw else "strict"
+            with io.TextIOWrapper(self._open_bytes(), encoding="utf-8-sig", errors=errors, newline="") as text:
                 yield text
         except UnicodeDecodeError as error:
             raise DataError(

@@ -47,6 +47,7 @@ _NOT_A_TIME = "is not a date and time. Write it like 2024-01-31 14:30:00, with a
 # Narrow enough that an epoch's size tells its unit, and that digits such as 20240131143000 fall outside.
 _EPOCH_YEARS = (1990, 2100)
 _CALENDAR_YEARS = (1900, 2200)
+_FIRST_IN_DIGITS, _LAST_IN_DIGITS = (year * 10**13 for year in _CALENDAR_YEARS)
 _TICKS_PER_SECOND = {"ns": 10**9, "us": 10**6, "ms": 10**3}
 
 
@@ -97,12 +98,14 @@ def _as_micros(ticks: pl.Series, per_second: int) -> NDArray[np.int64]:
     micros = to_array(ticks, np.int64)
     if per_second > MICROS_PER_SECOND:
         micros //= per_second // MICROS_PER_SECOND
-    else:
+    elif per_second < MICROS_PER_SECOND:
         micros *= MICROS_PER_SECOND // per_second
     return micros
 
 
 def _from_epochs(column: Column, epochs: pl.Series) -> Times:
+    if epochs.dtype.is_integer() and _FIRST_IN_DIGITS <= epochs[0] < _LAST_IN_DIGITS:
+        return _from_digits(column, epochs)
     earliest = _new_year(_EPOCH_YEARS[0])
     per_second = next((unit for unit in _TICKS_PER_SECOND.values() if epochs[0] >= earliest * unit), 1)
     epochs = epochs.cast(pl.Int64 if epochs.dtype.is_integer() else pl.Float64, strict=False)
@@ -117,6 +120,14 @@ def _from_epochs(column: Column, epochs: pl.Series) -> Times:
             "is ambiguous: it may be a Unix time, or a date and an hour. Write it like 2024-01-31 14:00:00.",
         )
     return Times(_as_micros(epochs, per_second), are_instants=True)
+
+
+def _from_digits(column: Column, digits: pl.Series) -> Times:
+    """Wall-clock times as iPinYou writes them. No Unix time in range has 17 digits."""
+    times = digits.cast(pl.String).str.to_datetime("%Y%m%d%H%M%S%3f", time_unit="ms", strict=False, cache=False)
+    is_bad = times.is_null() | ~digits.is_between(_FIRST_IN_DIGITS, _LAST_IN_DIGITS)
+    column.refuse_any(is_bad, "is not a time written yyyyMMddHHmmssSSS, as the first is. Correct it.")
+    return _from_datetimes(column, times)
 
 
 def _spell_dates_and_hours(numbers: pl.Series) -> bool:

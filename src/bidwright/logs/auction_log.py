@@ -1,15 +1,19 @@
 """The checked form of a log: campaigns, each a run of episodes, each a run of auctions in time order."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bidwright.errors import DataError
+from bidwright.files.finding import name_of_files
+
+if TYPE_CHECKING:
+    import polars as pl
 
 DEFAULT_CAMPAIGN = "default"
 """The name of the one campaign of a log that has no `campaign` column."""
@@ -24,9 +28,29 @@ Event = Literal["impression", "click", "conversion", "revenue"]
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
     """A read-only view: bidders can't alter the log, and the kernels compile for one array type instead of two."""
+    if isinstance(array, np.ndarray) and array.flags.c_contiguous and not array.flags.writeable:
+        return array
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return view
+
+
+class _OnDemand:
+    """A field that may be given a function in place of its array, and calls it on first use."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __set__(self, episode: "Episode", given: Floats | Callable[[], Floats] | None) -> None:
+        vars(episode)[self._name] = given if given is None or callable(given) else frozen(given)
+
+    def __get__(self, episode: "Episode | None", owner: type) -> Floats | None:
+        if episode is None:
+            return None  # the field's default
+        held: Floats | Callable[[], Floats] | None = episode.__dict__[self._name]
+        if callable(held):
+            held = episode.__dict__[self._name] = frozen(held())
+        return held
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +65,7 @@ class Episode:
     slot_starts: NDArray[np.int64]
     """Slot s holds the auctions from slot_starts[s] up to slot_starts[s + 1]."""
     click: NDArray[np.uint8] | None = None
-    clock: Floats | None = None
+    clock: _OnDemand = _OnDemand()
     """Each auction's time in slots from the episode's start, where the log has times."""
     size: int | None = None
     """N, where the log is cut into episodes of N auctions. A last episode may stop short of it."""
@@ -53,12 +77,17 @@ class Episode:
     predictions: Mapping[Event, Floats | str] = field(default_factory=dict)
     """The clicks, conversions and revenue to expect from each auction, or why the log can't tell. Where an event is
     absent, `value` is taken to count it."""
+    price_range: tuple[Floats, Floats] | None = None
+    """In a log where some prices are unknown, the least and the most that each may be. The two are equal where it is
+    known, and the most is infinite where the bid lost or none was placed."""
 
     def __post_init__(self) -> None:
         given_value = self.value
-        for name in ("price", "value", "slot_starts", "click", "clock", "floor", "conversion"):
+        for name in ("price", "value", "slot_starts", "click", "floor", "conversion"):
             if (array := getattr(self, name)) is not None:
                 object.__setattr__(self, name, frozen(array))
+        if self.price_range is not None:
+            object.__setattr__(self, "price_range", tuple(map(frozen, self.price_range)))
         if self.predictions:
             views = {
                 event: self.value if each is given_value else each if isinstance(each, str) else frozen(each)
@@ -92,7 +121,11 @@ class Episode:
     @property
     def whole_slots(self) -> bool:
         """Whether the log tells only each auction's slot, and not when within it the auction came."""
-        return self.clock is None and self.size is None
+        return not self.has_times and self.size is None
+
+    @property
+    def has_times(self) -> bool:
+        return vars(self)["clock"] is not None
 
     def first_auction_from(self, clock: float) -> int:
         """How many auctions come before a time, in slots."""
@@ -133,6 +166,40 @@ class Cut:
         return None if mine == theirs else (mine, theirs)
 
 
+@dataclass(frozen=True)
+class Stated:
+    """The terms that a log's files state for a campaign. Using one raises if its rows disagree or can't be read."""
+
+    terms: Mapping[str, float | str]
+    """Each amount, or why there is no single one."""
+
+    @property
+    def budget(self) -> float | None:
+        return self._amount("budget")
+
+    @property
+    def target_cpa(self) -> float | None:
+        return self._amount("target_cpa")
+
+    def _amount(self, term: str) -> float | None:
+        if isinstance(amount := self.terms.get(term), str):
+            raise DataError(amount)
+        return amount
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a log was read. Names are case-folded."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The source's name for each of the log's columns."""
+    ignored: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    """What was passed over and may matter. Each is also logged as a warning."""
+    was_sorted: bool = False
+    """Whether some campaign's rows were out of time order."""
+
+
 @dataclass(frozen=True, eq=False)
 class AuctionLog:
     """Every episode of every campaign. All episodes have the same number of slots, and none is empty."""
@@ -141,12 +208,40 @@ class AuctionLog:
     files: Mapping[str, int]
     """Each source as the user named it, in order, with its number of data rows."""
     timezone: str = "UTC"
+    format: str = "data frame"
+    """A short name for messages, such as Parquet or iPinYou."""
+    price_unit: Literal["cpm"] | None = None
+    """A hint, where the format says that prices are for a thousand impressions. No price is converted."""
+    stated: Mapping[str, Stated] = field(default_factory=dict)
+    """By campaign, where the format states terms."""
+    reading: Reading = field(default_factory=Reading)
+    features: "pl.DataFrame | None" = None
+    """Where values are yet to be learned, a row for each data row, of categories and floats."""
+    feature_rows: NDArray[np.int64] | None = None
+    """Where only some campaigns were read, the data row of each row of `features`."""
 
     @property
     def name(self) -> str:
-        """What messages call this log."""
-        first, *others = self.files
-        return f"{first} (and {len(others)} more)" if others else first
+        return name_of_files(self.files)
+
+    @property
+    def has_values(self) -> bool:
+        """If not, they are all NaN."""
+        return not math.isnan(self._first_episode.value[0])
+
+    @property
+    def is_censored(self) -> bool:
+        """Whether some prices are unknown. See `Episode.price_range`."""
+        return self._first_episode.price_range is not None
+
+    def features_of(self, episode: Episode) -> "pl.DataFrame":
+        """A row for each of an episode's auctions."""
+        assert self.features is not None
+        rows = episode.log_rows
+        if isinstance(rows, range):
+            first = rows.start if self.feature_rows is None else int(self.feature_rows.searchsorted(rows.start))
+            return self.features.slice(first, len(rows))
+        return self.features[rows if self.feature_rows is None else self.feature_rows.searchsorted(rows)]
 
     @property
     def cut(self) -> Cut:
@@ -159,7 +254,7 @@ class AuctionLog:
 
     @property
     def has_times(self) -> bool:
-        return self._first_episode.clock is not None
+        return self._first_episode.has_times
 
     @property
     def has_clicks(self) -> bool:

@@ -1,8 +1,9 @@
 """The three ways to cut a campaign into episodes and slots: by calendar day, by its own columns, and by count."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta, tzinfo
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple, Protocol
 
@@ -28,8 +29,8 @@ class Cutter(Protocol):
     def episodes(self, campaign: slice) -> Iterator[Span]:
         """The episodes in one campaign's rows."""
 
-    def timetable(self, span: Span) -> tuple[NDArray[np.int64], Floats | None]:
-        """An episode's `slot_starts` and `clock`."""
+    def timetable(self, span: Span) -> tuple[NDArray[np.int64], Callable[[], Floats] | None]:
+        """An episode's `slot_starts`, and what makes its `clock`."""
 
 
 @dataclass(eq=False)
@@ -70,31 +71,41 @@ class ByDay:
     micros: Integers
     zone: tzinfo
     slots: int
+    _days: dict[int | str, tuple[int, int, NDArray[np.int64]]] = field(default_factory=dict)
+    """When each day begins and ends, and the first microsecond of each of its slots."""
 
     def episodes(self, campaign: slice) -> Iterator[Span]:
         start = campaign.start
         while start < campaign.stop:
-            day, _, end = self._day_of(start)
+            day, end = self._day_of(self.micros.item(start))
             stop = start + int(self.micros[start : campaign.stop].searchsorted(end))
             yield Span(day.isoformat(), start, stop)
             start = stop
 
-    def timetable(self, span: Span) -> tuple[NDArray[np.int64], Floats]:
-        _, begin, end = self._day_of(span.start)
-        clock = np.subtract(self.micros[span.start : span.stop], begin, out=np.empty(span.stop - span.start))
-        # The product is exact and the quotient is rounded once, so no time crosses a slot's boundary.
-        clock *= self.slots
-        clock /= end - begin
-        return clock.searchsorted(np.arange(self.slots + 1.0)), clock
+    def timetable(self, span: Span) -> tuple[NDArray[np.int64], Callable[[], Floats]]:
+        micros = self.micros[span.start : span.stop]
+        if span.name not in self._days:
+            day, end = self._day_of(micros.item(0))
+            begin = self._midnight(day)
+            self._days[span.name] = begin, end, begin - (np.arange(self.slots + 1) * (begin - end)) // self.slots
+        begin, end, slot_times = self._days[span.name]
+        return micros.searchsorted(slot_times), partial(_clock, micros, begin, end, self.slots)
 
-    def _day_of(self, row: int) -> tuple[date, int, int]:
-        """A row's day, and the times at which that begins and ends."""
-        micros = int(self.micros[row])
+    def _day_of(self, micros: int) -> tuple[date, int]:
+        """A time's day, and when that ends."""
         day = datetime.fromtimestamp(micros // MICROS_PER_SECOND, self.zone).date()
         # Where clocks go back across midnight, the repeated time stays in the day that has already begun.
         while (end := self._midnight(day + timedelta(days=1))) <= micros:
             day += timedelta(days=1)
-        return day, self._midnight(day), end
+        return day, end
 
     def _midnight(self, day: date) -> int:
         return int(datetime.combine(day, time(), self.zone).timestamp()) * MICROS_PER_SECOND
+
+
+def _clock(micros: Integers, begin: int, end: int, slots: int) -> Floats:
+    clock: Floats = np.subtract(micros, begin, out=np.empty(len(micros)))
+    # The product is exact and the quotient is rounded once, so no time crosses a slot's boundary.
+    clock *= slots
+    clock /= end - begin
+    return clock

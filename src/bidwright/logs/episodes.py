@@ -1,106 +1,110 @@
 """Ordering checked auctions and cutting them into each campaign's episodes."""
 
 import re
-from collections.abc import Sequence
-from datetime import UTC, tzinfo
+from collections.abc import Collection, Sequence
+from datetime import UTC
 from decimal import Decimal
 from itertools import islice
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bidwright.errors import DataError, SettingsError
 from bidwright.files.labels import Labels, join_labels
-from bidwright.logs.auction_log import DEFAULT_CAMPAIGN, DEFAULT_SLOTS, Episode
-from bidwright.logs.columns import Auctions
+from bidwright.logs.auction_log import DEFAULT_CAMPAIGN, Episode, frozen
+from bidwright.logs.auctions import Auctions
 from bidwright.logs.cutting import ByCount, ByDay, BySlotColumn, Cutter, Span
 from bidwright.logs.limits import MAX_EPISODES, MAX_SLOTS_IN_LOG
-from bidwright.logs.ordering import replay_order
+from bidwright.logs.options import Options
+from bidwright.logs.ordering import ascends, replay_order
+from bidwright.logs.predictions import take_values
+from bidwright.logs.threads import for_each
 
 _NUMBER = re.compile(r"[-+]?[0-9]{1,30}(\.[0-9]{1,30})?")
 
 
-def cut_episodes(
-    auctions: Auctions, log_name: str, episode_size: int | None, slots: int | None, zone: tzinfo
-) -> dict[str, list[Episode]]:
-    """Each campaign's episodes. This reorders `auctions` in place, one column at a time, to spare memory."""
-    episode_names = None
-    if auctions.slot is not None:
-        slots = slots if episode_size else _slots_for_column(int(auctions.slot.max()), slots, log_name)
-        episode_names = _position_by_slot(auctions, slots)
-    slots = slots or DEFAULT_SLOTS
-
-    campaign = auctions.campaign
-    order, campaign_rows = replay_order(campaign.codes if campaign else None, auctions.position, len(auctions.price))
-    for field in ("price", "value", "click", "position", "floor", "conversion"):
-        if order is not None and getattr(auctions, field) is not None:
-            setattr(auctions, field, getattr(auctions, field).take(order))
-    for event, each in auctions.predictions.items():
-        if order is not None and isinstance(each, np.ndarray):
-            auctions.predictions[event] = each.take(order)
+def cut_episodes(auctions: Auctions, log_name: str, options: Options) -> tuple[dict[str, list[Episode]], bool]:
+    """Each campaign's episodes, and whether any was out of order. This reorders `auctions` in place to spare memory."""
+    arrays, has_slots = auctions.arrays, "slot" in auctions.arrays
+    slots = count_slots(auctions.facts.last_slot if has_slots else None, options, log_name)
+    episode_names = _time_by_slot(auctions, slots) if has_slots else None
+    campaign = auctions.labels.get("campaign")
+    order, campaign_rows, was_sorted = replay_order(
+        campaign.codes if campaign else None, arrays.get("time"), auctions.rows
+    )
+    if order is not None:
+        for_each(lambda role: arrays.update({role: arrays[role].take(order)}), list(arrays), auctions.rows)
+        arrays.setdefault("row", order)
 
     cutter: Cutter
-    if episode_size is not None:
-        cutter = ByCount(episode_size, slots)
+    if options.episode_size is not None:
+        cutter = ByCount(options.episode_size, slots)
+    elif episode_names:
+        cutter = BySlotColumn(arrays["time"], episode_names, slots)
     else:
-        assert auctions.position is not None
-        if episode_names:
-            cutter = BySlotColumn(auctions.position, episode_names, slots)
-        else:
-            # Wall-clock times were counted as if in UTC, where each day has its 24 hours.
-            cutter = ByDay(auctions.position, zone if auctions.times_are_instants else UTC, slots)
+        # Wall-clock times were counted as if in UTC, where each day has its 24 hours.
+        cutter = ByDay(arrays["time"], options.zone if auctions.times_are_instants else UTC, slots)
+
+    values, predictions = take_values(auctions, log_name)
+    columns: dict[str, NDArray[Any]] = {
+        role: frozen(arrays[role]) for role in ("price", "click", "floor", "conversion") if role in arrays
+    }
+    columns["value"] = frozen(values)
+    log_rows = _log_rows(arrays.pop("row", None), auctions.rows)
 
     def episode(span: Span) -> Episode:
         rows = slice(span.start, span.stop)
-        slot_starts, clock = cutter.timetable(span)
-        value = auctions.value[rows]
-        return Episode(
-            name=span.name,
-            price=auctions.price[rows],
-            value=value,
-            slot_starts=slot_starts,
-            click=None if auctions.click is None else auctions.click[rows],
-            clock=clock,
-            size=episode_size,
-            log_rows=range(span.start, span.stop) if order is None else order[rows],
-            floor=None if auctions.floor is None else auctions.floor[rows],
-            conversion=None if auctions.conversion is None else auctions.conversion[rows],
-            predictions={
-                event: value if each is None else each if isinstance(each, str) else each[rows]
-                for event, each in auctions.predictions.items()
-            },
-        )
+        own: dict[str, Any] = {role: array[rows] for role, array in columns.items()}
+        own["slot_starts"], own["clock"] = cutter.timetable(span)
+        own["predictions"] = {
+            event: own["value"] if each is values else each if isinstance(each, str) else each[rows]
+            for event, each in predictions.items()
+        }
+        if "most" in arrays:
+            own["price_range"] = own["price"], arrays["most"][rows]
+        return Episode(span.name, size=options.episode_size, log_rows=log_rows[rows], **own)
 
     names = campaign.names if campaign else [DEFAULT_CAMPAIGN]
     spans = _spans_within_limits(cutter, campaign_rows, log_name)
-    return {name: [episode(span) for span in each] for name, each in zip(names, spans, strict=True)}
+    return {name: [episode(span) for span in each] for name, each in zip(names, spans, strict=True)}, was_sorted
 
 
-def _slots_for_column(last_slot: int, slots: int | None, log_name: str) -> int:
-    if slots is not None and slots <= last_slot:
+def count_slots(last_slot: int | None, options: Options, log_name: str) -> int:
+    """The slots in an episode, given the largest number in the `slot` column if there is one."""
+    if last_slot is None or options.episode_size:
+        return options.slots or options.default_slots
+    if options.slots is not None and options.slots <= last_slot:
         raise SettingsError(
-            f"--slots {slots} is too few: the 'slot' column of {log_name} goes up to {last_slot}. "
+            f"--slots {options.slots} is too few: the 'slot' column of {log_name} goes up to {last_slot}. "
             f"Leave the option out, or give at least {last_slot + 1}."
         )
-    return slots or last_slot + 1
+    return options.slots or last_slot + 1
 
 
-def _position_by_slot(auctions: Auctions, slots: int | None) -> Sequence[int | str]:
-    """Set each auction's position to its slot, counted on through all episodes, and give those episodes' names."""
-    assert auctions.episode is not None
-    assert auctions.slot is not None
-    episodes = _numbered(auctions.episode)
-    stride = max(slots or 0, int(auctions.slot.max()) + 1)
-    auctions.position = position = episodes.codes.astype(np.min_scalar_type((len(episodes.names) + 1) * stride))
+def _log_rows(rows: NDArray[np.int64] | None, count: int) -> range | NDArray[np.int64]:
+    """As a range where that can be, which takes no memory."""
+    if rows is None:
+        return range(count)
+    is_run = rows[-1] - rows[0] == count - 1 and ascends(rows)
+    return range(rows[0], rows[-1] + 1) if is_run else rows
+
+
+def _time_by_slot(auctions: Auctions, slots: int) -> Sequence[int | str]:
+    """Set each auction's time to its slot, counted on through all episodes, and give those episodes' names."""
+    episodes = _numbered(auctions.labels.pop("episode"), auctions.facts.episodes)
+    stride = max(slots, auctions.facts.last_slot + 1)
+    auctions.arrays["time"] = position = episodes.codes.astype(np.min_scalar_type((len(episodes.names) + 1) * stride))
     position *= stride
-    np.add(position, auctions.slot, out=position, casting="unsafe")
+    np.add(position, auctions.arrays.pop("slot"), out=position, casting="unsafe")
     return episodes.names
 
 
-def _numbered(episodes: Labels[str]) -> Labels[int] | Labels[str]:
+def _numbered(episodes: Labels[str], in_log: Collection[str]) -> Labels[int] | Labels[str]:
     """Episodes that are all numbers go in the order of numbers, and are named by ints if all are whole."""
-    if not all(_NUMBER.fullmatch(name) for name in episodes.names):
+    if not all(_NUMBER.fullmatch(name) for name in in_log):
         return episodes
-    if all(Decimal(name) == int(Decimal(name)) for name in episodes.names):
+    if all(Decimal(name) == int(Decimal(name)) for name in in_log):
         return join_labels([episodes.renamed(lambda name: int(Decimal(name)))], order=int)
     return join_labels([episodes], order=lambda name: (Decimal(name), name))
 

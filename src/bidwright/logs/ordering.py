@@ -12,20 +12,22 @@ Integers = NDArray[np.integer[Any]]
 
 def replay_order(
     campaign: Integers | None, position: Integers | None, rows: int
-) -> tuple[NDArray[np.int64] | None, list[slice]]:
-    """The stable order of the rows, or None if they are in it, and the span that each campaign then fills.
+) -> tuple[NDArray[np.int64] | None, list[slice], bool]:
+    """The stable order of the rows, or None if they are in it; the span that each campaign then fills; and whether any
+    campaign's own rows were out of order.
 
     `campaign` holds codes from 0 up, each in use. `position` is what orders the auctions of one campaign.
     """
     order, spans = (None, [slice(0, rows)]) if campaign is None else _group(campaign)
-    if position is None or _ascends(position):
-        return order, spans
+    if position is None or (order is not None and ascends(position)):
+        return order, spans, False
+    was_sorted = False
     for span in spans:
         positions = position[span] if order is None else position[order[span]]
-        if not _ascends(positions):
-            order = np.arange(rows) if order is None else order
+        if not ascends(positions):
+            order, was_sorted = np.arange(rows) if order is None else order, True
             order[span] = order[span][_stable_order(positions)]
-    return order, spans
+    return order, spans, was_sorted
 
 
 def run_bounds(items: Integers) -> list[int]:
@@ -49,5 +51,5 @@ def _stable_order(items: Integers) -> Integers:
     return pl.DataFrame({"item": items}).select(pl.arg_sort_by("item", maintain_order=True)).to_series().to_numpy()
 
 
-def _ascends(items: Integers) -> bool:
-    return bool(np.all(items[1:] >= items[:-1]))
+def ascends(items: Integers) -> bool:
+    return not (items[1:] < items[:-1]).any()
