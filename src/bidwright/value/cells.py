@@ -10,11 +10,12 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from bidwright.files.labels import tidy
+from bidwright.files.numbers import PLACEHOLDERS
 
 TAG_SEPARATOR = ","
 
 _DECIMAL = re.compile(r"[-+]?(?=\.?[0-9])[0-9]{0,40}(\.[0-9]{0,40})?([eE][-+]?[0-9]{1,2})?")
-_WORDS = {"true": "1", "false": "0"} | dict.fromkeys(("null", "none", "nan", "na", "n/a"), "")
+_WORDS = {"true": "1", "false": "0"} | dict.fromkeys((*PLACEHOLDERS, "nan"), "")
 _MOST_REMEMBERED, _LONGEST_REMEMBERED = 50_000, 256
 
 Meaning = TypeVar("Meaning")

@@ -85,9 +85,9 @@ def total_weight(terms: Iterable[Term], frame: pl.DataFrame) -> Floats:
 def plain(cells: pl.Series) -> pl.Series:
     """A column as integers, Float64, text or times, which are all that a term reads."""
     dtype = cells.dtype
-    if dtype.is_integer() or dtype.is_temporal() or dtype in (pl.String, pl.Categorical):
+    if dtype.is_integer() or dtype.is_temporal() or isinstance(dtype, pl.String | pl.Categorical):
         return cells
-    if dtype.is_numeric() or dtype in (pl.Enum, pl.Boolean, pl.Null):
+    if dtype.is_numeric() or isinstance(dtype, pl.Enum | pl.Boolean | pl.Null):
         return cells.cast(pl.Float64 if dtype.is_numeric() else pl.String)
     if isinstance(dtype, pl.List | pl.Array) and not dtype.inner.is_nested():
         return cells.cast(pl.List(pl.String)).list.join(TAG_SEPARATOR)

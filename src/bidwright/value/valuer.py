@@ -10,7 +10,7 @@ import polars as pl
 
 from bidwright.errors import DataError, ModelError
 from bidwright.files.models import Arrays, part_of
-from bidwright.logs.auction_log import Episode, Event, Floats
+from bidwright.logs.auction_log import AuctionLog, Episode, Event, Floats
 from bidwright.value.model import ModelDescription, ValueModel
 
 LEAST_CONVERSIONS = 100
@@ -42,16 +42,18 @@ class Valuer:
     def feature_names(self) -> list[str]:
         return list(dict.fromkeys(name for model in self.models.values() for name in model.feature_names))
 
-    def apply(self, episodes: Sequence[Episode], features: pl.DataFrame) -> list[Episode]:
-        """The episodes with `value` and `predictions`. `features` has a row for each row of their log."""
-        if absent := [name for name in self.feature_names if name not in features.columns]:
+    def apply(self, log: AuctionLog, episodes: Sequence[Episode]) -> list[Episode]:
+        """Some episodes of a log that was read with its features, now with `value` and `predictions`."""
+        if log.features is None:
+            raise ModelError(f"The model works out values, and {log.name} was read without features. Give --features.")
+        if absent := [name for name in self.feature_names if name not in log.features.columns]:
             raise ModelError(
-                f"The value model reads {', '.join(map(repr, absent))}, which the log lacks. Give a log with the "
-                "columns that it was trained on, or train again without them."
+                f"The value model reads {', '.join(map(repr, absent))}, which {log.name} lacks. Give a log with the "
+                "features that it was trained on, or train again without them."
             )
         if not episodes:
             return []
-        frame = _rows_of(episodes, features.select(self.feature_names))
+        frame = pl.concat(map(log.features_of, episodes))
         return self._valued(episodes, {event: model.predict(frame) for event, model in self.models.items()})
 
     def _valued(self, episodes: Sequence[Episode], rates: Mapping[Event, Floats]) -> list[Episode]:
@@ -81,13 +83,15 @@ class Valuer:
 
 
 def fit_valuer(
-    training: Sequence[Episode], others: Sequence[Episode], features: pl.DataFrame
+    log: AuctionLog, training: Sequence[Episode], others: Sequence[Episode]
 ) -> tuple[Valuer, list[Episode], list[Episode]]:
     """Fit on `training` alone, and give both runs of episodes back with values, out-of-fold ones for `training`."""
     from bidwright.value.fitting import fit_value_model  # brings in Numba, which scoring doesn't need
 
     if not training:
-        raise DataError("The log has no values, and no training episode to learn them from. Raise --train-episodes.")
+        raise DataError(
+            f"{log.name} has no values, and no training episode to learn them from. Raise --train-episodes."
+        )
     outcomes = {
         event: np.concatenate([getattr(episode, event) for episode in training])
         for event in OUTCOMES
@@ -96,15 +100,15 @@ def fit_valuer(
     counts = {event: int(np.count_nonzero(outcome)) for event, outcome in outcomes.items()}
     if not any(counts.values()):
         raise DataError(
-            f"The training episodes, {training[0].name} to {training[-1].name}, hold no click and no conversion to "
-            "learn values from. Train on more episodes, or give the log a 'value' column."
+            f"The training episodes of {log.name}, {training[0].name} to {training[-1].name}, hold no click and no "
+            "conversion to learn values from. Train on more episodes, or give the log a 'value' column."
         )
     unknown = _unknown_events(counts)
-    frame, sizes = _rows_of(training, features), [len(episode) for episode in training]
+    frame, sizes = pl.concat(map(log.features_of, training)), [len(episode) for episode in training]
     fits = {event: fit_value_model(frame, outcomes[event], sizes) for event in outcomes if event not in unknown}
     valuer = Valuer({event: fit.model for event, fit in fits.items()}, unknown)
     valued = valuer._valued(training, {event: fit.out_of_fold for event, fit in fits.items()})
-    return valuer, valued, valuer.apply(others, features)
+    return valuer, valued, valuer.apply(log, others)
 
 
 def _unknown_events(counts: Mapping[Event, int]) -> dict[Event, str]:
@@ -119,11 +123,3 @@ def _unknown_events(counts: Mapping[Event, int]) -> dict[Event, str]:
                 f"{counts[event]}. Train on more episodes."
             )
     return unknown
-
-
-def _rows_of(episodes: Sequence[Episode], features: pl.DataFrame) -> pl.DataFrame:
-    """A range of rows is a view, so a log in time order is not copied."""
-    rows = (episode.log_rows for episode in episodes)
-    if not features.width:
-        return pl.DataFrame(height=sum(map(len, rows)))
-    return pl.concat(features[own.start : own.stop] if isinstance(own, range) else features[own] for own in rows)
