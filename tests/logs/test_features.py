@@ -63,6 +63,8 @@ def test_cells_are_the_same_from_every_format(tmp_path, writer):
         "flag": ([True, False, None], [1, 0, None]),
         "word": ([" a ", "", "7.0"], ["a", None, "7"]),
         "tags": (["10006,10110", "10006", None], ["10006,10110", "10006", None]),
+        "short tags": (["101,205", "101", None], ["101,205", "101", None]),
+        "thousands": (["1,200", "300", None], [1200, 300, None]),
         "long": ([2**63 - 1, 1, None], [str(2**63 - 1), "1", None]),
         "site_id": ([1.0, None, 2.0], ["1", None, "2"]),
         "nothing": (pl.Series([None] * 3, dtype=pl.String), [None] * 3),

@@ -31,7 +31,7 @@ class JsonLinesTable(Table):
         self._content = _without_torn_line(whole)
         self._first_cells = self._find_keys()
         if not self._first_cells:
-            raise NoRowsError(f"{name} has no complete line with data. Export it again.")
+            raise NoRowsError(f"{name} has no complete line with data. End each object with a line feed.")
         super().__init__(name, self._first_cells)
 
     def place(self, row: int) -> str:

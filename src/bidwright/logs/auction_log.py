@@ -28,7 +28,7 @@ Event = Literal["impression", "click", "conversion", "revenue"]
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
     """A read-only view: bidders can't alter the log, and the kernels compile for one array type instead of two."""
-    if isinstance(array, np.ndarray) and array.flags.c_contiguous and not array.flags.writeable:
+    if isinstance(array, np.ndarray) and (flags := array.flags).c_contiguous and not flags.writeable:
         return array
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
@@ -84,8 +84,8 @@ class Episode:
     def __post_init__(self) -> None:
         given_value = self.value
         for name in ("price", "value", "slot_starts", "click", "floor", "conversion"):
-            if (array := getattr(self, name)) is not None:
-                object.__setattr__(self, name, frozen(array))
+            if (array := getattr(self, name)) is not None and (view := frozen(array)) is not array:
+                object.__setattr__(self, name, view)
         if self.price_range is not None:
             object.__setattr__(self, "price_range", tuple(map(frozen, self.price_range)))
         if self.predictions:

@@ -125,10 +125,11 @@ def _is_opaque(dtype: pl.DataType) -> bool:
 
 def _as_numbers(column: Column, marks: set[str]) -> pl.Series | None:
     text = column.cells.str.to_lowercase().replace({word: FLAGS[word] for word in ("true", "false")})
-    # Elsewhere a comma between digits more likely separates tags.
-    has_decimal_commas = column.table.decimal_comma_is_likely or "," in marks
-    if text.str.contains(",", literal=True).any() and not (has_decimal_commas or text.str.contains(r"\.").any()):
-        return None
+    if not (column.table.decimal_comma_is_likely or "," in marks):
+        # 10006,10110 and 101,205 are more likely tags than numbers, unlike 1,205 and 101,205.5.
+        if text.str.contains(",", literal=True).any() and not text.str.contains(r"^[-+]?\d\d?,\d{3}\b|\d\.\d").any():
+            return None
+        marks = {"."}
     with suppress(DataError):
         numbers = parse_numbers([column.holding(text)], set(marks))[0].cells
         return numbers if _are_exact(numbers) else None

@@ -32,16 +32,21 @@ def replay_order(
 
 def run_bounds(items: Integers) -> list[int]:
     """Where each run of equal items starts, and where the last one stops."""
-    return [0, *(np.flatnonzero(items[1:] != items[:-1]) + 1).tolist(), len(items)]
+    return _bounds(items[1:] != items[:-1])
+
+
+def _bounds(changes: NDArray[np.bool_]) -> list[int]:
+    return [0, *(np.flatnonzero(changes) + 1).tolist(), len(changes) + 1]
 
 
 def _group(campaign: Integers) -> tuple[NDArray[np.int64] | None, list[slice]]:
-    if np.count_nonzero(campaign[1:] != campaign[:-1]) == campaign.max():
-        runs = [slice(*bounds) for bounds in pairwise(run_bounds(campaign))]
+    changes = campaign[1:] != campaign[:-1]
+    if np.count_nonzero(changes) == campaign.max():
+        runs = [slice(*bounds) for bounds in pairwise(_bounds(changes))]
         return None, sorted(runs, key=lambda run: campaign[run.start])
     # For codes of 16 bits or fewer, this is a radix sort.
     order = np.argsort(campaign, kind="stable")
-    return order, [slice(*bounds) for bounds in pairwise(run_bounds(campaign[order]))]
+    return order, [slice(*bounds) for bounds in pairwise(run_bounds(campaign.take(order)))]
 
 
 def _stable_order(items: Integers) -> Integers:
