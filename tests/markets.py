@@ -35,6 +35,15 @@ def random_episode(rng, kind, auctions=300, slots=8, whole_prices=False):
     )
 
 
+def with_floors_and_rates(episode, rng):
+    """The same auctions, with a floor on some, and conversions that are not in step with value."""
+    floor = rng.choice([0, 5.0, 30.0], len(episode), p=[0.6, 0.3, 0.1])
+    conversions = np.sqrt(episode.value) * rng.lognormal(-3, 0.7, len(episode))
+    return replace(
+        episode, price=np.maximum(episode.price, floor), floor=floor, predictions={"conversion": conversions}
+    )
+
+
 def random_table(seed=0, episodes=5, slots=8, auctions=200, campaigns=()):
     rng = np.random.default_rng(seed)
     rows = episodes * auctions
@@ -88,13 +97,16 @@ def plain_replay(episode, terms, asked):
     """
     questions, clock = iter(asked), clock_of(episode)
     bids, won, spent, value_won, budget = [], [], 0.0, 0.0, terms.budget
-    due, until, asked_at = True, 0.0, 0
+    due, until, asked_at, events_won = True, 0.0, 0, 0.0
     for i, (price, value) in enumerate(zip(episode.price.tolist(), episode.value.tolist(), strict=True)):
         while due or clock[i] >= until:
             now, orders = next(questions)
             assert (now.auctions, now.wins, now.spent, now.value_won) == (i, sum(won), spent, value_won)
             assert now.values.tolist() == episode.value[asked_at:i].tolist()
             assert now.clock <= clock[i]
+            assert now.events_won == events_won
+            if terms.auction == "first" and i:
+                assert (now.answers.bid.tolist(), now.answers.won.tolist()) == (bids[asked_at:], won[asked_at:])
             due, asked_at, until = False, i, now.slot + 1 if orders.until is None else orders.until
         played = i - now.auctions
         if run := orders.countdown:
@@ -103,11 +115,17 @@ def plain_replay(episode, terms, asked):
             worth_it = np.flatnonzero(value + after[left::-1] - after[left] >= 0)
             offer = run.price_step * worth_it.max()
         else:
-            offer = value / orders.lambda_
+            offer = value / orders.lambda_ + orders.rate * episode.expected(orders.per)[i]
+        if orders.shading:
+            edges, levels, worths = orders.shading
+            floor = 0 if episode.floor is None else episode.floor[i]
+            offer = max(levels[worths[(edges <= value).sum()] <= offer].max(), floor) if offer >= floor else 0
         bids.append(min(offer, terms.max_bid, max(budget - spent, 0)))
         won.append(bids[-1] >= price)
         if won[-1]:
-            spent, value_won = min(spent + price, max(budget, spent)), value_won + value
+            paid = bids[-1] if terms.auction == "first" else price
+            spent, value_won = min(spent + paid, max(budget, spent)), value_won + value
+            events_won += episode.expected(terms.target.event)[i] if terms.target else 0
         due = played + 1 in (orders.after_auctions, run and len(run.expected_value))
         due |= won[-1] and spent >= now.spent + orders.after_spend
     return bids, won, spent, value_won

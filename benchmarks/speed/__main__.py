@@ -1,12 +1,12 @@
 """Speed and memory against a peer or a plain baseline, measured in one run.
 
-python -m benchmarks.speed [replay] [training] [process] [bandit]
+python -m benchmarks.speed [PART...]
 """
 
 import sys
 from importlib import import_module
 
-PARTS = ("replay", "training", "process", "bandit")
+PARTS = ("replay", "training", "process", "reading", "value", "arena", "environments", "bandit")
 
 print("| Work | Bidwright | Baseline | Its figure | Ratio |\n|---|---|---|---|---|")
 for part in sys.argv[1:] or PARTS:

@@ -8,11 +8,19 @@ if TYPE_CHECKING:
     from bidwright.bidders.bslb import BSLB as BSLB
     from bidwright.bidders.drlb import DRLB as DRLB
     from bidwright.bidders.drlb import DRLBSettings as DRLBSettings
+    from bidwright.bidders.equipping import equip as equip
     from bidwright.bidders.flb import FLB as FLB
     from bidwright.bidders.lp import LP as LP
+    from bidwright.bidders.manual import CPC as CPC
+    from bidwright.bidders.manual import CPM as CPM
     from bidwright.bidders.pid import PID as PID
     from bidwright.bidders.rlb import RLB as RLB
+    from bidwright.bidders.targets import OCPC as OCPC
+    from bidwright.bidders.targets import OCPM as OCPM
     from bidwright.errors import BidwrightError as BidwrightError
+    from bidwright.evaluation.arena.lineup import Advertiser as Advertiser
+    from bidwright.evaluation.arena.lineup import Lineup as Lineup
+    from bidwright.evaluation.arena.running import arena as arena
     from bidwright.evaluation.backtesting import backtest as backtest
     from bidwright.evaluation.model import Model as Model
     from bidwright.evaluation.model import load as load
@@ -20,6 +28,7 @@ if TYPE_CHECKING:
     from bidwright.evaluation.training import train as train
     from bidwright.logs.auction_log import AuctionLog as AuctionLog
     from bidwright.logs.reading import read_log as read_log
+    from bidwright.market.featured import simulate_features as simulate_features
     from bidwright.market.protocol import Bidder as Bidder
     from bidwright.market.protocol import Opening as Opening
     from bidwright.market.protocol import Orders as Orders
@@ -39,7 +48,15 @@ _HOMES = {
     "LP": "bidders.lp",
     "PID": "bidders.pid",
     "RLB": "bidders.rlb",
+    "equip": "bidders.equipping",
+    "CPM": "bidders.manual",
+    "CPC": "bidders.manual",
+    "OCPM": "bidders.targets",
+    "OCPC": "bidders.targets",
     "BidwrightError": "errors",
+    "arena": "evaluation.arena.running",
+    "Advertiser": "evaluation.arena.lineup",
+    "Lineup": "evaluation.arena.lineup",
     "backtest": "evaluation.backtesting",
     "Model": "evaluation.model",
     "load": "evaluation.model",
@@ -54,6 +71,7 @@ _HOMES = {
     "Training": "market.protocol",
     "replay": "market.replay",
     "simulate": "market.synthetic",
+    "simulate_features": "market.featured",
     "Terms": "market.terms",
 }
 __all__ = list(_HOMES)

@@ -18,7 +18,10 @@ from bidwright.market.replay import replay
 from bidwright.market.terms import Terms
 from tests.markets import KINDS, Scripted, plain_replay, quick, random_episode, random_table
 
-pytestmark = pytest.mark.parametrize("name", built_in_bidders())
+# Bidders that need a cost target are in test_terms.py.
+pytestmark = pytest.mark.parametrize(
+    "name", [name for name, each in built_in_bidders().items() if not each.holds_targets]
+)
 
 
 @cache

@@ -15,7 +15,7 @@ from bidwright.market.traffic import with_even_share
 class LP(Bidder):
     """At each slot, takes the lambda that would spend what is left on the rest of a mean training episode."""
 
-    needs_training = True
+    needs_training = takes_target_cap = True
 
     def fit(self, training: Training) -> None:
         if (found := recent_curves(training)) is None:

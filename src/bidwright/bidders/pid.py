@@ -39,7 +39,7 @@ class Control(NamedTuple):
 class PID(Bidder):
     """Steers log lambda so that spend follows expected traffic, with the gains that do best on training episodes."""
 
-    needs_training = True
+    needs_training = takes_target_cap = True
 
     def fit(self, training: Training) -> None:
         traffic = expected_traffic(training.episodes)

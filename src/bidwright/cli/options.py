@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, BadParameter, Option
 
-BUDGET, EPISODES = "Budget", "Episodes"
+BUDGET, EPISODES = "Budget and terms", "Episodes"
 
 Logs = Annotated[
     list[Path],
@@ -26,6 +26,15 @@ MaxBid = Annotated[float | None, Option(help="The highest bid, in the unit of pr
 PriceUnit = Annotated[
     Literal["impression", "cpm"] | None,
     Option(help="cpm: a price is per thousand impressions.", case_sensitive=False, rich_help_panel=BUDGET),
+]
+Auction = Annotated[
+    Literal["second", "first"] | None,
+    Option(help="first: a win pays its own bid. By default second.", case_sensitive=False, rich_help_panel=BUDGET),
+]
+TargetCPA = Annotated[float | None, Option(help="The most to pay for an expected conversion.", rich_help_panel=BUDGET)]
+TargetCPC = Annotated[float | None, Option(help="The most to pay for an expected click.", rich_help_panel=BUDGET)]
+TargetROAS = Annotated[
+    float | None, Option(help="The least expected revenue for each unit of money spent.", rich_help_panel=BUDGET)
 ]
 
 TrainEpisodes = Annotated[

@@ -17,10 +17,9 @@ from bidwright.logs.auction_log import AuctionLog, Episode
 from bidwright.logs.reading import LogSource, read_log
 from bidwright.market.budgeting import Budgeting, PriceUnit, mean_cost, parse_fraction
 from bidwright.market.optimum import hindsight_optimum, latest_lambda
-from bidwright.market.protocol import Training
+from bidwright.market.protocol import TRAINING_PERCENT, Training
 from bidwright.market.synthetic import simulate
 
-TRAINING_PERCENT = 70
 DEFAULT_FRACTION = 1 / 16
 WIDEST_SPREAD = 1e6
 
@@ -110,9 +109,9 @@ def _open(source: AuctionLog | LogSource | None, **reading: Any) -> AuctionLog:
         raise SettingsError(f"{source.name} is already cut into episodes. Pass {min(given)} to read_log instead.")
     else:
         log = source
-    if not getattr(log, "has_values", True):
+    if not log.has_values:
         raise DataError(f"{log.name} has no values to bid on. Add a `value` or `pctr` column.")
-    if getattr(log, "is_censored", False):
+    if log.is_censored:
         raise DataError(
             f"{log.name} lacks the prices of lost auctions, so it can't tell what a higher bid would win. "
             "Give a log with every auction's price."

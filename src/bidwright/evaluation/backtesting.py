@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Unpack, get_args
 
 from bidwright.bidders.catalogue import DEFAULT_BIDDER, BidderChoice, choose_bidders
+from bidwright.bidders.equipping import equip
 from bidwright.errors import SettingsError
+from bidwright.evaluation.insights import gather_insight
 from bidwright.evaluation.model import Model, load
 from bidwright.evaluation.planning import Planner
 from bidwright.evaluation.results import Results, Score
@@ -20,6 +22,7 @@ from bidwright.evaluation.trial import Play
 from bidwright.files.atomic import StrPath, check_output
 from bidwright.market.budgeting import Budgeting, PriceUnit, parse_fraction
 from bidwright.market.protocol import Bidder
+from bidwright.market.terms import Auction
 from bidwright.progress import progress_bar
 
 LARGEST_LAMBDA_ERROR = 1e6
@@ -34,6 +37,10 @@ def backtest(
     budget_fraction: float | str | None = None,
     max_bid: float | None = None,
     price_unit: PriceUnit | None = None,
+    auction: Auction | None = None,
+    target_cpa: float | None = None,
+    target_cpc: float | None = None,
+    target_roas: float | None = None,
     train: LogOrSource | None = None,
     train_episodes: TrainEpisodes = None,
     rolling: bool = False,
@@ -41,6 +48,7 @@ def backtest(
     score: Score = "value",
     seed: int = 0,
     trace: StrPath | None = None,
+    insights: bool = False,
     **reading: Unpack[ReadOptions],
 ) -> Results:
     """Replay each campaign's test episodes for each bidder.
@@ -53,6 +61,10 @@ def backtest(
         budget_fraction: The budget as a share, such as "1/16", of what every auction of a training episode costs.
         max_bid: The highest bid, in the unit of prices.
         price_unit: "cpm" if prices are per thousand impressions.
+        auction: "first" if a win pays its own bid. By default "second".
+        target_cpa: The most that an episode may cost for each conversion that it is expected to bring.
+        target_cpc: The same for each click.
+        target_roas: The least expected revenue for each unit of money spent.
         train: A log to train on. All of `log` is then tested.
         train_episodes: How many of each campaign's first episodes train. By default 70%.
         rolling: Test each episode in turn, trained on all before it. By default from the second.
@@ -60,6 +72,7 @@ def backtest(
         score: What ranks the bidders: "value", as R / R*, or real "clicks".
         seed: Makes training repeatable.
         trace: A Parquet file to write every bid to.
+        insights: Also gather what `write_report` shows, which takes more replays.
     """
     model_file = [model] if isinstance(model, str | os.PathLike) else []
     saved = model if model is None or isinstance(model, Model) else load(model)
@@ -68,10 +81,19 @@ def backtest(
     errors = _lambda_errors(lambda_error)
     check_seed(seed)
     fraction = parse_fraction(budget_fraction)
-    if saved:
-        budgeting = saved.budgeting.overridden(budget, fraction, max_bid, price_unit)
-    else:
-        budgeting = Budgeting(budget, fraction, max_bid, price_unit or "impression")
+    budgeting = Budgeting.of(
+        saved.budgeting if saved else None,
+        budget=budget,
+        fraction=fraction,
+        max_bid=max_bid,
+        price_unit=price_unit,
+        auction=auction,
+        target_cpa=target_cpa,
+        target_cpc=target_cpc,
+        target_roas=target_roas,
+    )
+    bidders = [equip(each, budgeting.terms(None)) for each in bidders]
+    saved = saved and saved.under(budgeting)
     if train is not None and train_episodes is not None:
         raise SettingsError("--train and --train-episodes both say what to train on. Give one of them.")
     if rolling and saved:
@@ -93,15 +115,19 @@ def backtest(
     planner = Planner(log, training_log, train_episodes, rolling, budgeting, errors, bidders, saved)
     trials = list(planner.trials())
     plays: dict[str, list[Play]] = {name: [] for name in names}
+    gathered = []
     with progress_bar("Backtest", len(trials) * len(names)) as advance:
         for trial in trials:
             for trained in trial.contestants(bidders, seed):
                 plays[trained.name].extend(trial.plays(trained, trace=trace is not None))
+                if insights:
+                    gathered.append(gather_insight(trial, trained))
                 advance()
     in_order = list(chain.from_iterable(plays.values()))
     if trace is not None:
         write_trace(trace, in_order, log)
-    return Results([play.row for play in in_order], planner.notes, score)
+    target = budgeting.terms(None).target
+    return Results([play.row for play in in_order], planner.notes, score, target.kind if target else None, gathered)
 
 
 def _distinct_names(bidders: Sequence[Bidder], saved: Model | None) -> list[str]:

@@ -2,12 +2,14 @@
 
 import copy
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
 
-from bidwright.bidders.catalogue import built_in_bidders
+from bidwright.bidders.catalogue import KINDS
+from bidwright.bidders.equipping import equip
+from bidwright.bidders.wrapper import innermost
 from bidwright.errors import ModelError
 from bidwright.evaluation.splits import CUT_ALIKE, same_campaign
 from bidwright.files.atomic import StrPath
@@ -50,6 +52,16 @@ class Model:
     def name(self) -> str:
         return next(iter(self.bidders.values())).name
 
+    def under(self, budgeting: Budgeting) -> "Model":
+        """The model, fit to bid under other options than it was trained with."""
+        if budgeting.auction != self.budgeting.auction:
+            raise ModelError(
+                f"The model was trained for {self.budgeting.auction} price, and what it knows of costs doesn't hold "
+                f"under {budgeting.auction} price. Train one with --auction {budgeting.auction}."
+            )
+        terms = budgeting.terms(None)
+        return replace(self, bidders={campaign: equip(bidder, terms) for campaign, bidder in self.bidders.items()})
+
     def campaign_for(self, log: AuctionLog, campaign: str) -> str:
         """Which of the model's campaigns bids for one of the log's."""
         if mismatch := self.cut.mismatch(log.cut):
@@ -68,8 +80,8 @@ class Model:
             for number, bidder in enumerate(self.bidders.values())
             for name, array in bidder.learned().items()
         }
-        first = next(iter(self.bidders.values()))
-        kind = next((name for name, known in built_in_bidders().items() if type(known) is type(first)), None)
+        first = innermost(next(iter(self.bidders.values())))
+        kind = next((name for name, known in KINDS.items() if known is type(first)), None)
         settings: dict[str, Any] = msgspec.to_builtins(first) if kind else {}
         campaigns = [(campaign, self.histories[campaign]) for campaign in self.bidders]
         description = _Description(kind or f"custom:{first.name}", settings, self.cut, self.budgeting, campaigns)
@@ -79,7 +91,7 @@ class Model:
 def load(path: StrPath, bidder: Bidder | None = None) -> Model:
     """Open a saved model. For a bidder class of your own, pass an untrained instance as `bidder`."""
     description, arrays = read_model(path, KIND, _Description)
-    name, built_in = description.bidder.removeprefix("custom:"), built_in_bidders().get(description.bidder)
+    name, built_in = description.bidder.removeprefix("custom:"), KINDS.get(description.bidder)
     if bidder is not None and (built_in or bidder.name != name):
         mend = "It is built in, so pass none." if built_in else "Pass the one that was trained."
         raise ModelError(f"{path} holds the bidder {name!r}, not {bidder.name!r}. {mend}")
@@ -91,7 +103,8 @@ def load(path: StrPath, bidder: Bidder | None = None) -> Model:
         number, _, array_name = key.partition("/")
         learned.setdefault(number, {})[array_name] = array
     try:
-        untrained: Any = bidder or msgspec.convert(description.settings, type(built_in))
+        plain: Any = bidder or msgspec.convert(description.settings, built_in)
+        untrained = equip(plain, description.budgeting.terms(None))
         bidders = {campaign: copy.deepcopy(untrained) for campaign, _ in description.campaigns}
         for position, trained in enumerate(bidders.values()):
             trained.restore(learned.get(str(position), {}))

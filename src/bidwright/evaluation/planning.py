@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from statistics import median
 
+from bidwright.bidders.manual import CPC
 from bidwright.errors import DataError, SettingsError
 from bidwright.evaluation.model import History, Model
 from bidwright.evaluation.splits import (
@@ -18,7 +20,7 @@ from bidwright.evaluation.splits import (
     too_few_episodes,
 )
 from bidwright.evaluation.trial import Trial
-from bidwright.logs.auction_log import AuctionLog
+from bidwright.logs.auction_log import AuctionLog, Event
 from bidwright.market.budgeting import Budgeting, mean_cost
 from bidwright.market.protocol import Bidder
 
@@ -42,6 +44,7 @@ class Planner:
         for campaign in self.log.campaigns:
             twin = self.model.campaign_for(self.log, campaign) if self.model else ""
             history = self.model.histories[twin] if self.model else History([], None, None)
+            self._check_events(campaign)
             for split in self._splits(campaign, history):
                 for bidder in self.bidders:
                     has_start = bidder.starts_cold or None not in self.lambda_errors or history.last_lambda
@@ -54,6 +57,27 @@ class Planner:
                     self._note(campaign, "the first lambda_0 is from the model's own budget, and may not suit this one")
                 saved = self.model.bidders[twin] if self.model else None
                 yield Trial(split, terms, self.budgeting, self.lambda_errors, saved, history)
+
+    def _check_events(self, campaign: str) -> None:
+        """A cost target and a bid for clicks rest on predictions, for which the log's values may have to stand."""
+        bidders = [*self.bidders, *islice(self.model.bidders.values() if self.model else (), 1)]
+        needed: set[Event] = {"click" for bidder in bidders if isinstance(bidder, CPC)}
+        if target := self.budgeting.terms(None).target:
+            needed.add(target.event)
+        episodes = self.log.campaigns[campaign]
+        for event in sorted(needed):
+            episodes[0].expected(event)
+            if event in episodes[0].predictions:
+                continue
+            column = {"click": "pctr", "conversion": "pcvr"}.get(event, "revenue")
+            if event != "revenue" and (largest := max(episode.value.max() for episode in episodes)) > 1:
+                raise DataError(
+                    f"{place(self.log, campaign)}: there is no {column!r} column, and values of up to {largest:g} "
+                    f"can't be the chance of a {event}. Add that column."
+                )
+            note = f"{self.log.name}: there is no {column!r} column, so each value is taken as the expected {event}."
+            if note not in self.notes:
+                self.notes.append(note)
 
     def _splits(self, campaign: str, history: History) -> list[Split]:
         log = self.log

@@ -1,15 +1,20 @@
 """What a backtest found."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
 from statistics import fmean
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 import polars as pl
 
 from bidwright.errors import SettingsError
+from bidwright.market.terms import TargetKind
+
+if TYPE_CHECKING:
+    from bidwright.evaluation.insights import Insight
 
 Score = Literal["value", "clicks"]
 FEWEST_FOR_INTERVAL = 5
@@ -33,7 +38,29 @@ class Row(msgspec.Struct, frozen=True):
     optimum: float
     """R*."""
     ratio: float | None
-    """R / R*, or None where R* is 0."""
+    """R / R*, or None where R* is 0. Under a cost target, `score` stands for R."""
+    conversions: int | None = None
+    target: float | None = None
+    achieved: float | None = None
+    """The expected CPA, CPC or ROAS, or None where nothing was paid for."""
+    expected_events: float | None = None
+    """The conversions, clicks or revenue that the wins are expected to bring."""
+    score: float | None = None
+    """R, less AuctionNet's penalty for missing the target."""
+    monotone_optimum: float | None = None
+    """Under first price: the most value from a bid that never falls as value rises."""
+    monotone_ratio: float | None = None
+
+
+# Columns that results have only where some row has the first of their group.
+OPTIONAL_COLUMNS = (
+    ("conversions",),
+    ("target", "achieved", "expected_events", "score"),
+    ("monotone_optimum", "monotone_ratio"),
+)
+_COUNTS, _MEANS = ("auctions", "wins", "clicks", "conversions"), ("ratio", "monotone_ratio")
+_AMOUNTS = "value", "optimum", "cost", "budget", "score", "expected_events", "monotone_optimum"
+TOLERATED_OVERRUN = 1.05
 
 
 @dataclass(frozen=True)
@@ -43,6 +70,11 @@ class Results:
     notes: Sequence[str] = ()
     """What a reader must know to judge the figures."""
     ranked_by: Score = "value"
+    target_kind: TargetKind | None = None
+    insights: Sequence["Insight"] = ()
+    """For the HTML report, where `backtest` was asked for them."""
+    failures: Mapping[str, str] = field(default_factory=dict)
+    """Why each campaign that has no rows failed."""
 
     def score(self, bidder: str) -> float | None:
         """The bidder's mean R / R*, over the test episodes where R* is above 0."""
@@ -67,24 +99,38 @@ class Results:
         squares = sum((sum(ratios) - mean * len(ratios)) ** 2 for ratios in by_episode.values())
         error = math.sqrt(squares * draws / (draws - 1)) / sum(map(len, by_episode.values()))
         margin = float(stdtrit(draws - 1, 0.975)) * error
-        return max(mean - margin, 0.0), min(mean + margin, 1.0)
+        return max(mean - margin, 0.0), min(mean + margin, max(1.0, *chain(*by_episode.values())))
 
     def summary(self, *by: str) -> pl.DataFrame:
         """A row for each bidder, and each value of the columns `by`: mean R / R*, and totals over the test episodes.
 
         With no `by`, the best bidder comes first. Totals are averaged over the lambda errors.
         """
-        totals = pl.col("value", "optimum", "cost", "budget", "auctions", "wins", "clicks")
-        errors = pl.col("lambda_error").n_unique()
-        groups = self.to_polars().group_by("bidder", *by, maintain_order=True)
-        summary = groups.agg(pl.col("ratio").mean(), totals.mean() * pl.len() / errors)
+        rows, errors = self.to_polars(), pl.col("lambda_error").n_unique()
+        figures = [pl.col(name).mean() for name in _MEANS if name in rows]
+        figures += [pl.col(name).mean() * pl.len() / errors for name in (*_AMOUNTS, *_COUNTS) if name in rows]
+        if self.target_kind:
+            achieved, target = pl.col("achieved"), pl.col("target")
+            overrun = target / achieved if self.target_kind == "roas" else achieved / target
+            cost, events = pl.col("cost").sum(), pl.col("expected_events").sum()
+            figures += [
+                (events / cost if self.target_kind == "roas" else cost / events).fill_nan(None).alias("achieved"),
+                (overrun <= TOLERATED_OVERRUN).fill_null(pl.col("cost") == 0).mean().alias("on_target"),
+            ]
+        summary = rows.group_by("bidder", *by, maintain_order=True).agg(figures)
         rank = "clicks" if self.ranked_by == "clicks" else "ratio"
         return summary if by else summary.sort(rank, descending=True, maintain_order=True)
 
     def to_polars(self) -> pl.DataFrame:
-        columns = zip(*map(msgspec.structs.astuple, self.rows), strict=True)
-        may_be_empty = {"lambda_error": pl.Float64(), "clicks": pl.Int64(), "ratio": pl.Float64()}
-        return pl.DataFrame(dict(zip(Row.__struct_fields__, columns, strict=True)), schema_overrides=may_be_empty)
+        columns = {name: [getattr(row, name) for row in self.rows] for name in self._columns()}
+        may_be_empty = {name: pl.Int64() if name in _COUNTS else pl.Float64() for name in list(columns)[3:]}
+        return pl.DataFrame(columns, schema_overrides=may_be_empty)
 
     def to_json(self) -> str:
-        return msgspec.json.encode({"results": self.rows}).decode()
+        names = self._columns()
+        rows = [{name: getattr(row, name) for name in names} for row in self.rows]
+        return msgspec.json.encode({"results": rows}).decode()
+
+    def _columns(self) -> list[str]:
+        absent = [group for group in OPTIONAL_COLUMNS if all(getattr(row, group[0]) is None for row in self.rows)]
+        return [name for name in Row.__struct_fields__ if name not in chain(*absent)]

@@ -8,9 +8,9 @@ from typing import Literal
 
 from bidwright.errors import DataError, SettingsError
 from bidwright.logs.auction_log import DEFAULT_CAMPAIGN, AuctionLog, Episode
+from bidwright.market.protocol import TRAINING_PERCENT
 
 TrainEpisodes = int | Literal["all"] | None
-TRAINING_PERCENT = 70
 CUT_ALIKE = "Cut both alike, with --episode-size, --slots and --timezone."
 
 

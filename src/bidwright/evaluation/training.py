@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Unpack
 
 from bidwright.bidders.catalogue import DEFAULT_BIDDER, BidderChoice, choose_bidders
+from bidwright.bidders.equipping import equip
 from bidwright.errors import SettingsError
 from bidwright.evaluation.model import History, Model
 from bidwright.evaluation.sources import LogOrSource, ReadOptions, open_log
@@ -12,6 +13,7 @@ from bidwright.evaluation.splits import TrainEpisodes, fingerprints, require_tra
 from bidwright.market.budgeting import Budgeting, PriceUnit, mean_cost, parse_fraction
 from bidwright.market.optimum import latest_lambda
 from bidwright.market.protocol import Bidder, Training
+from bidwright.market.terms import Auction
 from bidwright.progress import progress_bar
 
 
@@ -23,6 +25,10 @@ def train(
     budget_fraction: float | str | None = None,
     max_bid: float | None = None,
     price_unit: PriceUnit = "impression",
+    auction: Auction = "second",
+    target_cpa: float | None = None,
+    target_cpc: float | None = None,
+    target_roas: float | None = None,
     train_episodes: TrainEpisodes = None,
     seed: int = 0,
     **reading: Unpack[ReadOptions],
@@ -35,7 +41,9 @@ def train(
     untrained, *others = choose_bidders(bidder)
     if others:
         raise SettingsError("A model holds one bidder. Give --bidder one name, and train once for each.")
-    budgeting = Budgeting(budget, parse_fraction(budget_fraction), max_bid, price_unit)
+    targets = target_cpa, target_cpc, target_roas
+    budgeting = Budgeting(budget, parse_fraction(budget_fraction), max_bid, price_unit, auction, *targets)
+    untrained = equip(untrained, budgeting.terms(None))
     check_seed(seed)
     log = open_log(log, reading)
     splits = [split_campaign(log, campaign, train_episodes) for campaign in log.campaigns]

@@ -12,7 +12,7 @@ from bidwright.evaluation.splits import Split, episodes_since
 from bidwright.evaluation.training import fitted
 from bidwright.logs.auction_log import Episode
 from bidwright.market.budgeting import Budgeting
-from bidwright.market.optimum import Optimum, hindsight_optimum, latest_lambda
+from bidwright.market.optimum import Optimum, hindsight_optimum, latest_lambda, monotone_optimum
 from bidwright.market.protocol import Bidder, Opening, Training
 from bidwright.market.replay import Outcome, replay
 from bidwright.market.terms import Terms
@@ -44,6 +44,12 @@ class Trial:
         return [hindsight_optimum(episode, self.terms) for episode in self.split.test]
 
     @cached_property
+    def _attainable(self) -> list[Optimum]:
+        if self.terms.auction == "first":
+            return [monotone_optimum(episode, self.terms) for episode in self.split.test]
+        return self._optima
+
+    @cached_property
     def _first_lambda(self) -> float:
         return latest_lambda(self.split.training, self.terms) or self.history.last_lambda or LAMBDA_WITHOUT_HISTORY
 
@@ -63,29 +69,41 @@ class Trial:
             runs = [self._run(bidder, error, trace) for error in self.lambda_errors]
         else:
             runs = [self._run(bidder, None, trace)] * len(self.lambda_errors)
-        money = self.budgeting.money
-        for episode, optimum, *outcomes in zip(self.split.test, self._optima, *runs, strict=True):
+        for number, (episode, *outcomes) in enumerate(zip(self.split.test, *runs, strict=True)):
             for error, outcome in zip(self.lambda_errors, outcomes, strict=True):
-                row = Row(
-                    bidder=bidder.name,
-                    campaign=self.split.campaign,
-                    episode=episode.name,
-                    lambda_error=error,
-                    budget=money(self.terms.budget),
-                    auctions=len(episode),
-                    wins=outcome.wins,
-                    clicks=None if episode.click is None else outcome.clicks,
-                    cost=money(outcome.cost),
-                    value=outcome.value,
-                    optimum=optimum.value,
-                    ratio=outcome.value / optimum.value if optimum.value > 0 else None,
-                )
-                yield Play(row, episode, outcome)
+                yield Play(self._row(bidder.name, number, error, outcome), episode, outcome)
+
+    def _row(self, bidder: str, number: int, error: float | None, outcome: Outcome) -> Row:
+        episode, optimum, money = self.split.test[number], self._optima[number].value, self.budgeting.money
+        target, paid = self.terms.target, (outcome.cost, outcome.events)
+        score = outcome.value * target.penalty(*paid) if target else outcome.value
+        monotone = self._attainable[number].value if self.terms.auction == "first" else None
+        return Row(
+            bidder=bidder,
+            campaign=self.split.campaign,
+            episode=episode.name,
+            lambda_error=error,
+            budget=money(self.terms.budget),
+            auctions=len(episode),
+            wins=outcome.wins,
+            clicks=None if episode.click is None else outcome.clicks,
+            cost=money(outcome.cost),
+            value=outcome.value,
+            optimum=optimum,
+            ratio=score / optimum if optimum > 0 else None,
+            conversions=None if episode.conversion is None else outcome.conversions,
+            target=target.amount if target else None,
+            achieved=target.achieved(*paid) if target else None,
+            expected_events=outcome.events if target else None,
+            score=score if target else None,
+            monotone_optimum=monotone,
+            monotone_ratio=score / monotone if monotone else None,
+        )
 
     def _run(self, trained: Bidder, error: float | None, trace: bool) -> list[Outcome]:
         # A bidder may learn from each episode that it finishes, so every run needs a copy that has seen none.
         bidder, previous, outcomes = copy.deepcopy(trained), self._first_lambda, []
-        for number, (episode, optimum) in enumerate(zip(self.split.test, self._optima, strict=True)):
+        for number, (episode, optimum) in enumerate(zip(self.split.test, self._attainable, strict=True)):
             if number:
                 bidder.finish(self.split.test[number - 1], self.terms)
             own = optimum.lambda_ or previous

@@ -9,21 +9,21 @@ import polars as pl
 from bidwright.errors import OutputError
 from bidwright.files.atomic import StrPath, atomic_write, check_output
 
-_WRITERS: dict[str, Callable[[pl.DataFrame, Path], object]] = {
-    ".parquet": pl.DataFrame.write_parquet,
-    ".csv": pl.DataFrame.write_csv,
-    ".tsv": partial(pl.DataFrame.write_csv, separator="\t"),
+_WRITERS: dict[str, Callable[[pl.LazyFrame, Path], object]] = {
+    ".parquet": pl.LazyFrame.sink_parquet,
+    ".csv": pl.LazyFrame.sink_csv,
+    ".tsv": partial(pl.LazyFrame.sink_csv, separator="\t"),
 }
 
 
-def table_writer(path: StrPath) -> Callable[[pl.DataFrame], None]:
+def table_writer(path: StrPath) -> Callable[[pl.DataFrame | pl.LazyFrame], None]:
     """Check the name now, before the table is made, and give a function that writes it atomically."""
     check_output(path)
     if (suffix := Path(path).suffix.lower()) not in _WRITERS:
         raise OutputError(f"Can't tell which format {path} should have. End its name in {', '.join(_WRITERS)}.")
 
-    def write(table: pl.DataFrame) -> None:
+    def write(table: pl.DataFrame | pl.LazyFrame) -> None:
         with atomic_write(path, (pl.exceptions.ComputeError,)) as scratch:
-            _WRITERS[suffix](table, scratch)
+            _WRITERS[suffix](table.lazy(), scratch)
 
     return write

@@ -1,18 +1,19 @@
-"""From the budget options that a user gives to one campaign's terms."""
+"""From the options of budget, auction and target that a user gives to one campaign's terms."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from numbers import Real
-from typing import Literal
+from typing import Any, Literal
 
 from bidwright.errors import SettingsError
 from bidwright.logs.auction_log import Episode
-from bidwright.market.terms import Terms
+from bidwright.market.terms import Auction, Terms
 
 PriceUnit = Literal["impression", "cpm"]
 IMPRESSIONS_PER_PRICE: dict[PriceUnit, int] = {"impression": 1, "cpm": 1000}
 LARGEST_BUDGET = 1e100
+AMOUNTS, TARGETS = ("budget", "fraction"), ("target_cpa", "target_cpc", "target_roas")
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,13 @@ class Budgeting:
     fraction: float | None = None
     max_bid: float | None = None
     price_unit: PriceUnit = "impression"
+    auction: Auction = "second"
+    target_cpa: float | None = None
+    target_cpc: float | None = None
+    target_roas: float | None = None
 
     def __post_init__(self) -> None:
-        for name in ("budget", "fraction", "max_bid"):  # a NumPy number would not go into a model file
+        for name in (*AMOUNTS, "max_bid", *TARGETS):  # a NumPy number would not go into a model file
             if (given := getattr(self, name)) is not None:
                 if not isinstance(given, Real):
                     raise SettingsError(f"{name} is {given!r}. Give a number.")
@@ -39,14 +44,17 @@ class Budgeting:
             raise SettingsError(f"--max-bid is {self.max_bid:g}. Give a number above 0.")
         if self.price_unit not in IMPRESSIONS_PER_PRICE:
             raise SettingsError(f"--price-unit is {self.price_unit!r}. Give impression or cpm.")
+        self.terms(None)  # which checks the rest
 
-    def overridden(
-        self, budget: float | None, fraction: float | None, max_bid: float | None, price_unit: PriceUnit | None
-    ) -> "Budgeting":
-        """These options, but for those that are given anew."""
-        if budget is None and fraction is None:
-            budget, fraction = self.budget, self.fraction
-        return Budgeting(budget, fraction, self.max_bid if max_bid is None else max_bid, price_unit or self.price_unit)
+    @classmethod
+    def of(cls, before: "Budgeting | None" = None, **options: Any) -> "Budgeting":
+        """The options that aren't None, and for the rest those of `before`. A new budget or target replaces the old."""
+        given = {name: option for name, option in options.items() if option is not None}
+        kept = asdict(before) if before else {}
+        for rivals in (AMOUNTS, TARGETS):
+            if given.keys() & set(rivals):
+                kept |= dict.fromkeys(rivals)
+        return cls(**(kept | given))
 
     def terms(self, mean_cost: float | None) -> Terms:
         """`mean_cost` is that of buying every auction of a training episode, which a fraction needs."""
@@ -56,7 +64,8 @@ class Budgeting:
                 budget = math.nextafter(budget, 0)
         else:
             budget = (self.fraction or 0) * (mean_cost or 0)
-        return Terms(budget, self.max_bid or math.inf)
+        targets = self.target_cpa, self.target_cpc, self.target_roas
+        return Terms(budget, self.max_bid or math.inf, self.auction, *targets, IMPRESSIONS_PER_PRICE[self.price_unit])
 
     def money(self, summed_prices: float) -> float:
         return summed_prices / IMPRESSIONS_PER_PRICE[self.price_unit]

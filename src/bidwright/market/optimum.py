@@ -1,13 +1,13 @@
-"""The hindsight optimum: an episode's fractional knapsack, which no bidder can beat."""
+"""The hindsight optimum of an episode, under its terms."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-from numba import njit
-
-from bidwright.logs.auction_log import Episode, Floats
+from bidwright.logs.auction_log import Episode
+from bidwright.market.knapsack import knapsack
+from bidwright.market.lagrange import best_purchase, market_price_buyer
+from bidwright.market.monotone import monotone_buyer
 from bidwright.market.terms import Terms
 
 
@@ -15,68 +15,33 @@ class Optimum(NamedTuple):
     value: float
     """R*."""
     lambda_: float | None
-    """lambda*: the marginal auction's value / price. None where no auction has both a value and a price."""
+    """lambda*: value / price of the marginal auction. None where no auction has both a value and a price."""
 
 
 def hindsight_optimum(episode: Episode, terms: Terms) -> Optimum:
-    """Buy auctions in falling order of value / price until the budget ends, and a part of the last."""
-    value, lambda_ = _knapsack(episode.price, episode.value, float(terms.budget), float(terms.max_bid))
+    """The most value within the terms, paying exactly the market price. Under either auction, no bidder gets more."""
+    value, lambda_ = knapsack(episode.price, episode.value, float(terms.budget), float(terms.max_bid))
+    if terms.target and (purchase := best_purchase(market_price_buyer(episode, terms), terms)).target_price:
+        return Optimum(min(purchase.value, value), purchase.lambda_ or None)
     return Optimum(value, lambda_ if lambda_ < math.inf else None)
+
+
+def monotone_optimum(episode: Episode, terms: Terms) -> Optimum:
+    """The most value within the terms under first price, from a bid that never falls as value rises."""
+    purchase = best_purchase(monotone_buyer(episode, terms), terms)
+    if purchase.lambda_:
+        return Optimum(purchase.value, purchase.lambda_)
+    # The budget buys everything, so any lambda that is low enough will do, even once the bid is shaded.
+    lambda_ = hindsight_optimum(episode, terms).lambda_
+    return Optimum(purchase.value, lambda_ and lambda_ / 100)
+
+
+def attainable_optimum(episode: Episode, terms: Terms) -> Optimum:
+    """The optimum whose lambda suits a bidder under these terms."""
+    return (monotone_optimum if terms.auction == "first" else hindsight_optimum)(episode, terms)
 
 
 def latest_lambda(episodes: Sequence[Episode], terms: Terms) -> float | None:
     """lambda* of the last episode that has one."""
-    lambdas = (hindsight_optimum(episode, terms).lambda_ for episode in reversed(episodes))
+    lambdas = (attainable_optimum(episode, terms).lambda_ for episode in reversed(episodes))
     return next((lambda_ for lambda_ in lambdas if lambda_ is not None), None)
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _knapsack(price: Floats, value: Floats, budget: float, max_bid: float) -> tuple[float, float]:
-    ratio, cost, count = np.empty(len(price)), np.empty(len(price)), 0
-    for i in range(len(price)):
-        worth = value[i] / price[i]
-        ratio[count], cost[count] = worth, price[i]
-        count += (worth > 0) & (worth < np.inf) & (price[i] <= max_bid)
-    lambda_, share = _marginal_ratio(ratio, cost, count, budget)
-
-    # Summed in the log's order, as the replay sums, so that winning everything scores exactly 1.
-    total, falls_short = 0.0, False
-    for i in range(len(price)):
-        worth = value[i] / price[i]
-        falls_short |= (worth == lambda_) & (value[i] / lambda_ < price[i])
-        taken = ((worth > lambda_) | (worth == np.inf)) * 1.0 + ((worth == lambda_) & (worth < np.inf)) * share
-        total += value[i] * taken * (price[i] <= max_bid)
-    # A bid at lambda* must win the marginal auction, though value / (value / price) may round to below the price.
-    return total, lambda_ * (1 - 4e-16) if falls_short else lambda_
-
-
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
-def _marginal_ratio(ratio: Floats, cost: Floats, count: int, budget: float) -> tuple[float, float]:
-    """The ratio at which the budget ends, and the share of the auctions at that ratio that it pays for.
-
-    A weighted quickselect, in linear time where a sort would take ten times as long. It overwrites its arrays.
-    """
-    marginal, draw = np.inf, 1
-    while count:
-        draw = draw * 48271 % 2147483647  # scattered pivots, so that a sorted log is no slower
-        pivot = ratio[int(draw / 2147483647 * count)]
-        cost_above = cost_at = 0.0
-        for i in range(np.uint64(count)):
-            cost_above += cost[i] * (ratio[i] > pivot)
-            cost_at += cost[i] * (ratio[i] == pivot)
-
-        ends_above = cost_above >= budget and cost_above > 0
-        if not ends_above:
-            if cost_above + cost_at >= budget:
-                return pivot, (budget - cost_above) / cost_at
-            marginal, budget = pivot, budget - cost_above - cost_at
-        low, high = (pivot, np.inf) if ends_above else (0.0, pivot)
-        kept = np.uint64(0)
-        for i in range(
-            np.uint64(count)
-        ):  # every item is written and only some are kept, since a branch here can't be predicted
-            candidate = ratio[i]
-            ratio[kept], cost[kept] = candidate, cost[i]
-            kept += np.uint64((candidate > low) & (candidate < high))
-        count = int(kept)
-    return marginal, 1.0

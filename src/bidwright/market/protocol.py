@@ -9,14 +9,19 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self, get_args
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
+from bidwright.errors import BidderError, SettingsError
 from bidwright.files.models import Arrays
-from bidwright.logs.auction_log import Episode, Floats
+from bidwright.logs.auction_log import Episode, Event, Floats
 from bidwright.market.terms import Terms
+
+TRAINING_PERCENT = 70  # of a log's episodes, by default
+_EVENTS = get_args(Event)
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,14 @@ class Opening(Struct, frozen=True):
         return cls(terms, episode.slots, lambda_0, forced, episode.size, episode.whole_slots)
 
 
+class Answers(NamedTuple):
+    """Bids, and all that a first-price auction tells of them."""
+
+    value: Floats
+    bid: Floats
+    won: NDArray[np.bool_]
+
+
 class Progress(Struct, frozen=True):
     """What is known within an episode: the clock, the budget, and totals from the episode's start."""
 
@@ -61,6 +74,10 @@ class Progress(Struct, frozen=True):
     value_won: float = 0.0
     values: Floats = np.zeros(0)
     """The values offered since the bidder was last asked, won or not."""
+    events_won: float = 0.0
+    """Under a cost target: the conversions, clicks or revenue that the wins are expected to bring."""
+    answers: Answers | None = None
+    """Under first price: the bids that were decided since the bidder was last asked."""
 
     @property
     def slot(self) -> int:
@@ -80,6 +97,17 @@ class Countdown(Struct, frozen=True):
     allowance: float
 
 
+class Shading(NamedTuple):
+    """What to bid under first price, where the bid that `Orders` gives is what an auction is worth."""
+
+    value_edges: Floats
+    """Values are put in bins, and each of these starts a new one."""
+    levels: Floats
+    """The bids to choose from, rising from 0."""
+    worths: Floats
+    """[bin, level]: the least worth at which the bid reaches that level. Each row rises from 0."""
+
+
 class Orders(Struct, frozen=True):
     """How to bid from now on, and when to ask again: at whichever of the three limits comes first."""
 
@@ -93,6 +121,10 @@ class Orders(Struct, frozen=True):
     """So many more auctions."""
     after_spend: float = math.inf
     """So much more spend."""
+    rate: float = 0.0
+    """Add this to the bid, for each event of the kind `per` that the auction is expected to bring."""
+    per: Event = "impression"
+    shading: Shading | None = None
 
 
 class Bidder(ABC):
@@ -111,12 +143,31 @@ class Bidder(ABC):
     starts_cold: ClassVar[bool] = False
     """Whether it can bid with no earlier episode to take lambda_0 from."""
 
+    holds_targets: ClassVar[bool] = False
+    """Whether it steers to a cost target by itself."""
+
+    takes_target_cap: ClassVar[bool] = False
+    """Whether its lambda may be raised to hold a cost target. With neither trait, a target is refused."""
+
+    knows_first_price: ClassVar[bool] = False
+    """Whether its bids are fit to be paid as they are. If not, they are shaded under first price."""
+
     opening: Opening
 
     @property
     def name(self) -> str:
         """What results call this bidder."""
         return type(self).__name__.lower()
+
+    def check(self, terms: Terms) -> None:
+        """Refuse terms that this bidder can't honour."""
+        if (target := terms.target) and not (self.holds_targets or self.takes_target_cap):
+            raise SettingsError(
+                f"{self.name} can't hold --target-{target.kind}. Drop the target, or give --bidder one that can: "
+                "auto, pid, lp, ocpm or ocpc."
+            )
+        if (target and not self.holds_targets) or (terms.auction == "first" and not self.knows_first_price):
+            raise SettingsError(f"{self.name} alone can't honour these terms. Use bidwright.equip(bidder, terms).")
 
     def fit(self, training: Training) -> None:  # noqa: B027
         """Learn from earlier episodes."""
@@ -129,6 +180,9 @@ class Bidder(ABC):
     def decide(self, now: Progress) -> Orders:
         """Say how to bid from now on."""
 
+    def overruled(self, lambda_: float) -> None:  # noqa: B027
+        """Hear the lambda that is really bid after `decide`, where a cost target caps the bids."""
+
     def finish(self, episode: Episode, terms: Terms) -> None:  # noqa: B027
         """Learn from an episode that is over. All of it may be known by then."""
 
@@ -138,3 +192,39 @@ class Bidder(ABC):
 
     def restore(self, learned: Arrays) -> None:  # noqa: B027
         """Take back what `learned` gave."""
+
+
+def ask(bidder: Bidder, now: Progress, terms: Terms, episode: object) -> Orders:
+    """The bidder's orders, checked. `episode` names the episode in a message."""
+    orders = bidder.decide(now)
+    if fault := _fault(orders, now, terms):
+        raise BidderError(f"In episode {episode}, slot {now.slot}, {bidder.name}.decide {fault}.")
+    return orders
+
+
+def _fault(orders: Orders, now: Progress, terms: Terms) -> str | None:
+    """What is wrong with orders that would bid NaN or never let the episode move on."""
+    if not isinstance(orders, Orders):
+        return f"returned {orders!r}. Return Orders(lambda_=...)"
+    if not orders.lambda_ > 0:
+        return f"set lambda_ to {orders.lambda_}. It must be above 0"
+    if orders.until is not None and not orders.until > now.clock:
+        return f"set until to {orders.until}. It must be later than the clock, {now.clock}"
+    if orders.after_auctions is not None and not orders.after_auctions >= 1:
+        return f"set after_auctions to {orders.after_auctions}. It must be at least 1"
+    if not orders.after_spend >= 0:
+        return f"set after_spend to {orders.after_spend}. It can't be negative"
+    run = orders.countdown
+    if run is not None and not (run.expected_value.size and 0 < run.price_step < math.inf and run.allowance >= 0):
+        return "gave a bad countdown. It needs a table, a price step above 0 and an allowance that isn't negative"
+    if orders.rate:
+        target = terms.target
+        if not (0 < orders.rate < math.inf and orders.per in _EVENTS):
+            return f"set a rate of {orders.rate} per {orders.per!r}. Give one from 0 up, per one of {_EVENTS}"
+        if target and orders.per != target.event:
+            return f"set a rate per {orders.per}. Under --target-{target.kind}, it must be per {target.event}"
+    if (shading := orders.shading) is not None:
+        shape = len(shading.value_edges) + 1, len(shading.levels)
+        if terms.auction != "first" or shading.worths.shape != shape or not shape[1] or shading.worths[:, 0].any():
+            return "gave a bad shading. It is for first price, and needs a row of worths from 0 for each bin of value"
+    return None

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bidwright.errors import BidderError, SettingsError
-from bidwright.logs.auction_log import Episode, Floats
+from bidwright.errors import SettingsError
+from bidwright.logs.auction_log import Episode, Floats, frozen
 from bidwright.market.kernel import play_auctions
-from bidwright.market.protocol import Bidder, Opening, Orders, Progress
+from bidwright.market.protocol import Answers, Bidder, Opening, Orders, Progress, ask
 from bidwright.market.terms import Terms
+
+_NO_FLOORS = frozen(np.zeros(0))
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,9 @@ class Outcome:
     bids: Floats | None = None
     """Each auction's bid, where a trace was asked for."""
     won: NDArray[np.bool_] | None = None
+    conversions: int = 0
+    events: float = 0.0
+    """Those of the cost target's kind that the wins are expected to bring."""
 
 
 def replay(
@@ -39,13 +44,12 @@ def replay(
 
     `budget_changes` maps times on the clock to new budgets, of which the bidder learns only then.
     """
-    market = LoggedMarket(episode, opening.terms, trace=trace, budget_changes=budget_changes)
+    terms = opening.terms
+    bidder.check(terms)
+    market = LoggedMarket(episode, terms, trace=trace, budget_changes=budget_changes)
     bidder.start(opening)
     while not market.closed:
-        orders = bidder.decide(market.now)
-        if fault := _fault(orders, market.now):
-            raise BidderError(f"In episode {episode.name}, slot {market.now.slot}, {bidder.name}.decide {fault}.")
-        market.play(orders)
+        market.play(ask(bidder, market.now, terms, episode.name))
     return market.outcome()
 
 
@@ -67,8 +71,13 @@ class LoggedMarket:
         self.closed = not len(episode)
         self._episode = episode
         self._max_bid = float(terms.max_bid)
-        self._clicks = 0
-        self._trace = (np.zeros(len(episode)), np.zeros(len(episode), np.bool_)) if trace else None
+        self._clicks = self._conversions = 0
+        self._pays_bid, self._traced = terms.auction == "first", trace
+        target = terms.target
+        self._targeted = target is not None
+        self._events = episode.expected(target.event) if target else episode.value
+        # A first-price bidder learns from each of its bids.
+        self._trace = (np.zeros(len(episode)), np.zeros(len(episode), np.bool_)) if trace or self._pays_bid else None
 
     def play(self, orders: Orders) -> None:
         """Run auctions until the first of the orders' limits."""
@@ -82,21 +91,30 @@ class LoggedMarket:
         if (run := orders.countdown) is not None:
             countdown = run.expected_value, float(run.price_step), float(run.allowance)
             pause = min(pause, start + len(run.expected_value))
+        shading = None
+        if orders.shading is not None:
+            shading = _NO_FLOORS if episode.floor is None else episode.floor, *orders.shading
         pause_at_spend = now.spent + orders.after_spend
 
-        stop, spent, value_won, wins, clicks = play_auctions(
+        stop, spent, value_won, events_won, wins, clicks, conversions = play_auctions(
             episode.price,
             episode.value,
+            episode.expected(orders.per) if orders.rate else self._events,
             episode.click,
+            episode.conversion,
             start,
             int(min(max(episode.first_auction_from(until), start), pause)),
             float(orders.lambda_),
+            float(orders.rate),
             countdown,
+            shading,
+            self._pays_bid,
             self._max_bid,
             budget,
             pause_at_spend,
             now.spent,
             now.value_won,
+            now.events_won,
             self._trace,
         )
 
@@ -105,28 +123,15 @@ class LoggedMarket:
         clock = max(episode.time_of(stop - 1), now.clock) if paused else until
         if self._changes and clock >= self._changes[0][0]:
             budget = float(self._changes.pop(0)[1])
-        self.now = Progress(clock, budget, spent, stop, now.wins + wins, value_won, episode.value[start:stop])
+        values, answers = episode.value[start:stop], None
+        if self._pays_bid and self._trace:
+            answers = Answers(values, self._trace[0][start:stop], self._trace[1][start:stop])
+        events_won *= self._targeted
+        self.now = Progress(clock, budget, spent, stop, now.wins + wins, value_won, values, events_won, answers)
         self._clicks += clicks
+        self._conversions += conversions
         self.closed = stop == len(episode.price)
 
     def outcome(self) -> Outcome:
-        bids, won = self._trace or (None, None)
-        return Outcome(self.now.wins, self._clicks, self.now.spent, self.now.value_won, bids, won)
-
-
-def _fault(orders: Orders, now: Progress) -> str | None:
-    """What is wrong with orders that would bid NaN or never let the episode move on."""
-    if not isinstance(orders, Orders):
-        return f"returned {orders!r}. Return Orders(lambda_=...)"
-    if not orders.lambda_ > 0:
-        return f"set lambda_ to {orders.lambda_}. It must be above 0"
-    if orders.until is not None and not orders.until > now.clock:
-        return f"set until to {orders.until}. It must be later than the clock, {now.clock}"
-    if orders.after_auctions is not None and not orders.after_auctions >= 1:
-        return f"set after_auctions to {orders.after_auctions}. It must be at least 1"
-    if not orders.after_spend >= 0:
-        return f"set after_spend to {orders.after_spend}. It can't be negative"
-    run = orders.countdown
-    if run is not None and not (run.expected_value.size and 0 < run.price_step < math.inf and run.allowance >= 0):
-        return "gave a bad countdown. It needs a table, a price step above 0 and an allowance that isn't negative"
-    return None
+        now, (bids, won) = self.now, self._trace if self._traced and self._trace else (None, None)
+        return Outcome(now.wins, self._clicks, now.spent, now.value_won, bids, won, self._conversions, now.events_won)

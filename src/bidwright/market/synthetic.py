@@ -102,8 +102,8 @@ def _check_arguments(days: int, auctions_per_day: int, campaigns: int, seed: int
 def _campaign_days(rng: np.random.Generator, days: int, auctions_per_day: int) -> Iterator[pl.DataFrame]:
     """Yields a day at a time, which keeps the temporary arrays small."""
     price_scale, value_scale = rng.lognormal(sigma=IPINYOU.campaign_spread, size=2)
-    price_levels = _levels(rng, IPINYOU.price, days)
-    volume_levels = _levels(rng, IPINYOU.volume, days)
+    price_levels = levels(rng, IPINYOU.price, days)
+    volume_levels = levels(rng, IPINYOU.volume, days)
     volume_levels[rng.random(volume_levels.shape) < IPINYOU.bursts_per_day / BUCKETS_PER_DAY] *= IPINYOU.burst_size
     mean_prices = price_scale * IPINYOU.mean_price * price_levels / np.average(price_levels, weights=volume_levels)
     bucket_starts = FIRST_DAY + BUCKET * np.arange(volume_levels.size).reshape(volume_levels.shape)
@@ -120,7 +120,7 @@ def _campaign_days(rng: np.random.Generator, days: int, auctions_per_day: int) -
         yield pl.DataFrame({"time": time, "price": price, "value": value, "click": click})
 
 
-def _levels(rng: np.random.Generator, dynamics: Dynamics, days: int) -> Floats:
+def levels(rng: np.random.Generator, dynamics: Dynamics, days: int) -> Floats:
     """A quantity's relative level in each [day, bucket]."""
     shape = (days, BUCKETS_PER_DAY)
     hours = (np.arange(BUCKETS_PER_DAY) + 0.5) * 24 / BUCKETS_PER_DAY

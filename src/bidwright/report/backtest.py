@@ -4,7 +4,7 @@ import polars as pl
 from rich.table import Table
 
 from bidwright.evaluation.results import Results
-from bidwright.report.tables import new_table, plain, print_table
+from bidwright.report.tables import amount, new_table, plain, print_table
 
 MOST_CAMPAIGNS_SHOWN = 40
 
@@ -37,26 +37,35 @@ def print_results(results: Results) -> None:
 
 
 def _totals(results: Results, summary: pl.DataFrame, title: str) -> Table:
-    intervals = {bidder: results.interval(bidder) for bidder in summary["bidder"]}
-    interval_header = ["95% interval"] if any(intervals.values()) else []
-    table = new_table(title, ["Bidder", "R / R*", *interval_header, "Value", "Spend", "Of budget", "Wins", "Clicks"])
-    for row in summary.iter_rows(named=True):
-        table.add_row(
-            plain(row["bidder"]),
-            _ratio(row["ratio"]),
-            *(["{:.3f} to {:.3f}".format(*interval)] if (interval := intervals[row["bidder"]]) else []),
-            _amount(row["value"]),
-            _amount(row["cost"]),
-            f"{row['cost'] / row['budget']:.1%}" if row["budget"] else "-",
-            f"{row['wins']:,.0f}",
-            "-" if row["clicks"] is None else f"{row['clicks']:,.0f}",
-        )
+    columns = totals_columns(results, summary)
+    table = new_table(title, columns)
+    for cells in zip(*columns.values(), strict=True):
+        table.add_row(*map(plain, cells))
     return table
+
+
+def totals_columns(results: Results, summary: pl.DataFrame) -> dict[str, list[str]]:
+    """The table of bidders as text, by header. It has the columns that the terms and the log call for."""
+    intervals = [results.interval(bidder) for bidder in summary["bidder"]]
+    columns = {"Bidder": summary["bidder"].to_list(), "R / R*": list(map(_ratio, summary["ratio"]))}
+    if any(intervals):
+        columns["95% interval"] = ["{:.3f} to {:.3f}".format(*interval) if interval else "-" for interval in intervals]
+    if "monotone_ratio" in summary:
+        columns["Of best rising bid"] = list(map(_ratio, summary["monotone_ratio"]))
+    columns["Value"] = list(map(amount, summary["value"]))
+    if results.target_kind:
+        columns["Score"] = list(map(amount, summary["score"]))
+        columns[results.target_kind.upper()] = list(map(amount, summary["achieved"]))
+        columns["Within 5%"] = [f"{share:.0%}" for share in summary["on_target"]]
+    columns["Spend"] = list(map(amount, summary["cost"]))
+    columns["Of budget"] = [
+        f"{cost / budget:.1%}" if budget else "-" for cost, budget in summary["cost", "budget"].rows()
+    ]
+    for name in ("wins", "clicks", "conversions"):
+        if name in summary:
+            columns[name.capitalize()] = ["-" if count is None else f"{count:,.0f}" for count in summary[name]]
+    return columns
 
 
 def _ratio(ratio: float | None) -> str:
     return "-" if ratio is None else f"{ratio:.4f}"
-
-
-def _amount(amount: float) -> str:
-    return f"{amount:,.2f}" if amount >= 100 else f"{amount:.4g}"

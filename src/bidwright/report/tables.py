@@ -26,3 +26,7 @@ def print_table(table: Table) -> None:
 def plain(name: str) -> Text:
     """A user's text, with no power to style the table or steer the terminal."""
     return Text("".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in name))
+
+
+def amount(number: float | None) -> str:
+    return "-" if number is None else f"{number:,.2f}" if number >= 100 else f"{number:.4g}"

@@ -31,7 +31,7 @@ def shipped_network() -> Network:
 class Auto(Bidder):
     """Bids value / lambda, and sets lambda anew whenever enough time, traffic or spend has passed."""
 
-    starts_cold = True
+    starts_cold = takes_target_cap = True
 
     def __post_init__(self) -> None:
         self._digests: list[Digest] = []
@@ -61,7 +61,7 @@ class Auto(Bidder):
 
     def decide(self, now: Progress) -> Orders:
         opening, ended = self.opening, now.clock >= self._period_end
-        if ended:
+        while now.clock >= self._period_end and self._period + 1 < self._periods:  # a live bidder may start late
             self._period += 1
             self._period_end = (self._period + 1) * opening.slots / self._periods
         guess = self._probe.watch(now, ended) if self._probe else None
@@ -81,6 +81,9 @@ class Auto(Bidder):
             lambda_, spend = opening.lambda_0, min(spend, now.budget / 50)
         self._spent, self._log_lambda = now.spent, math.log(lambda_)
         return Orders(lambda_, until=self._period_end, after_auctions=int(auctions), after_spend=spend or math.inf)
+
+    def overruled(self, lambda_: float) -> None:
+        self._log_lambda = math.log(lambda_)
 
     def _seen(self, now: Progress, ended: bool, fresh: bool) -> Seen:
         """After a fresh guess, the auctions before it are left out: they were bid on by another rule."""

@@ -1,0 +1,131 @@
+"""The commands that train and backtest bidders."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option, echo
+
+import bidwright
+from bidwright.cli import options
+from bidwright.files.atomic import check_output
+
+
+def backtest(
+    logs: options.Logs,
+    bidder: Annotated[
+        str | None,
+        Option(help="Between commas: auto (the default), drlb, rlb, pid, lp, bslb, flb, ocpm, ocpc, cpm=BID, cpc=BID."),
+    ] = None,
+    model: Annotated[Path | None, Option(help="A file from `train`. Its options stand where none are given.")] = None,
+    budget: options.Budget = None,
+    budget_fraction: options.BudgetFraction = None,
+    max_bid: options.MaxBid = None,
+    price_unit: options.PriceUnit = None,
+    auction: options.Auction = None,
+    target_cpa: options.TargetCPA = None,
+    target_cpc: options.TargetCPC = None,
+    target_roas: options.TargetROAS = None,
+    train: Annotated[
+        list[Path] | None,
+        Option(help="A log to train on, once for each file. All of LOG is tested.", rich_help_panel=options.EPISODES),
+    ] = None,
+    train_episodes: options.TrainEpisodes = None,
+    rolling: Annotated[
+        bool,
+        Option(
+            "--rolling", help="Test each episode in turn, trained on all before it.", rich_help_panel=options.EPISODES
+        ),
+    ] = False,
+    episode_size: options.EpisodeSize = None,
+    slots: options.Slots = None,
+    timezone: options.Timezone = None,
+    campaign_per_file: options.CampaignPerFile = False,
+    lambda_error: Annotated[
+        str | None, Option(metavar="E,...", help="Start each test episode at its own lambda* x (1 + E).")
+    ] = None,
+    score: Annotated[
+        Literal["value", "clicks"], Option(help="What to rank bidders by.", case_sensitive=False)
+    ] = "value",
+    seed: options.Seed = 0,
+    json: Annotated[bool, Option("--json", help="Print a row for each bidder and test episode, as JSON.")] = False,
+    trace: Annotated[Path | None, Option(help="Write every bid to this Parquet file.")] = None,
+) -> None:
+    """Train on a log's first episodes, and score bidders on the rest against the hindsight optimum."""
+    from bidwright.report.backtest import print_results
+
+    results = bidwright.backtest(
+        logs,
+        bidder,
+        model=model,
+        budget=budget,
+        budget_fraction=budget_fraction,
+        max_bid=max_bid,
+        price_unit=price_unit,
+        auction=auction,
+        target_cpa=target_cpa,
+        target_cpc=target_cpc,
+        target_roas=target_roas,
+        train=train or None,
+        train_episodes=options.episode_count(train_episodes),
+        rolling=rolling,
+        lambda_error=options.numbers(lambda_error, "--lambda-error"),
+        score=score,
+        seed=seed,
+        trace=trace,
+        episode_size=episode_size,
+        slots=slots,
+        timezone=timezone,
+        campaign_per_file=campaign_per_file,
+    )
+    if json:
+        echo(results.to_json().encode())
+    else:
+        print_results(results)
+    for note in results.notes:
+        echo(f"Note: {note}", err=True)
+
+
+def train(
+    logs: options.Logs,
+    output: Annotated[Path, Option(help="The model file to write.")],
+    bidder: Annotated[str, Option(help="The bidder to train.")] = "auto",
+    budget: options.Budget = None,
+    budget_fraction: options.BudgetFraction = None,
+    max_bid: options.MaxBid = None,
+    price_unit: options.PriceUnit = None,
+    auction: options.Auction = None,
+    target_cpa: options.TargetCPA = None,
+    target_cpc: options.TargetCPC = None,
+    target_roas: options.TargetROAS = None,
+    train_episodes: options.TrainEpisodes = None,
+    episode_size: options.EpisodeSize = None,
+    slots: options.Slots = None,
+    timezone: options.Timezone = None,
+    campaign_per_file: options.CampaignPerFile = False,
+    seed: options.Seed = 0,
+) -> None:
+    """Train a bidder for each campaign of a log, and save them as one model."""
+    check_output(output, logs)
+    model = bidwright.train(
+        logs,
+        bidder,
+        budget=budget,
+        budget_fraction=budget_fraction,
+        max_bid=max_bid,
+        price_unit=price_unit or "impression",
+        auction=auction or "second",
+        target_cpa=target_cpa,
+        target_cpc=target_cpc,
+        target_roas=target_roas,
+        train_episodes=options.episode_count(train_episodes),
+        seed=seed,
+        episode_size=episode_size,
+        slots=slots,
+        timezone=timezone,
+        campaign_per_file=campaign_per_file,
+    )
+    model.save(output)
+    episodes = sum(len(history.fingerprints) for history in model.histories.values())
+    echo(f"Saved {model.name} to {output}. Campaigns: {len(model.bidders):,}. Training episodes: {episodes:,}.")
+    if train_episodes is None:
+        echo("The last 30% of episodes were kept for a backtest. To train on those too, add --train-episodes all.")

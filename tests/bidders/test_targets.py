@@ -1,0 +1,95 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import bidwright
+from bidwright.errors import DataError, ModelError, SettingsError
+from tests.markets import random_table
+
+
+@pytest.fixture(scope="module")
+def table():
+    """Simulated, with prices per thousand."""
+    log, rng = bidwright.simulate(days=7, auctions_per_day=8000, seed=1), np.random.default_rng(0)
+    factors = {"pcvr": rng.lognormal(-3, 0.6, len(log)), "revenue": rng.lognormal(7, 0.5, len(log))}
+    return log.rename({"value": "pctr"}).with_columns(**factors).drop("click")
+
+
+@pytest.mark.parametrize("auction", ["second", "first"])
+@pytest.mark.parametrize(("kind", "amount"), [("cpa", 300), ("cpc", 20), ("roas", 4)])
+def test_a_binding_target_is_met_and_used(table, kind, amount, auction, tmp_path):
+    terms = {"budget": 1e4, "price_unit": "cpm", "auction": auction, f"target_{kind}": amount}
+    results = bidwright.backtest(table, "auto,pid,lp,ocpm", **terms, trace=tmp_path / "trace")
+    won = pl.read_parquet(tmp_path / "trace").filter("won").join(table.with_row_index("row"), on="row", maintain_order="left")
+    events = {"cpc": pl.col("pctr"), "cpa": pl.col("pctr") * pl.col("pcvr")}
+    events["roas"] = events["cpa"] * pl.col("revenue")
+    cost = pl.col("bid" if auction == "first" else "price").sum() / 1000
+    figure = events[kind].sum() / cost if kind == "roas" else cost / events[kind].sum()
+    days = won.group_by("bidder", pl.col("time").dt.date(), maintain_order=True).agg(figure=figure)
+    assert [row.achieved for row in results.rows] == pytest.approx(days["figure"].to_list())
+    assert days["figure"].to_numpy() == pytest.approx(amount, rel=0.05)
+    best = results.summary()["monotone_ratio" if auction == "first" else "ratio"][0]
+    assert best > 0.9
+
+
+def test_a_loose_target_costs_little_of_the_budgets_value(table):
+    terms = {"budget_fraction": "1/16", "price_unit": "cpm"}
+    plain, loose = (bidwright.backtest(table, **terms, target_cpa=target) for target in (None, 1e6))
+    assert [row.optimum for row in loose.rows] == [row.optimum for row in plain.rows]
+    assert loose.score("auto") > plain.score("auto") - 0.01
+
+
+def test_ocpm_starts_at_the_target_times_both_rates_and_paces_a_small_budget(table, tmp_path):
+    terms = {"budget": 20, "price_unit": "cpm", "target_cpa": 3000, "train_episodes": 0}
+    results = bidwright.backtest(table, "ocpm,ocpc", **terms, trace=tmp_path / "trace")
+    trace = pl.read_parquet(tmp_path / "trace").filter(bidder="ocpm").join(table.with_row_index("row"), on="row").sort("row")
+    assert trace["bid"][0] == pytest.approx(1000 * 3000 * table["pctr"][0] * table["pcvr"][0])
+    last_wins = trace.filter("won").group_by(pl.col("time").dt.date()).agg(hour=pl.col("time").max().dt.hour())
+    assert last_wins["hour"].min() >= 20
+    assert results.score("ocpm") == results.score("ocpc")
+
+
+def test_a_target_that_nothing_meets_buys_nothing(table):
+    row = bidwright.backtest(table, budget=100, price_unit="cpm", target_cpc=1e-6).rows[0]
+    assert (row.cost, row.optimum, row.ratio, row.achieved) == (0, 0, None, None)
+
+
+def test_manual_bids_are_flat_or_follow_the_click_rate(table, tmp_path):
+    bidwright.backtest(table, "cpm=40,CPC = 50", budget=1e6, price_unit="cpm", trace=tmp_path / "trace")
+    trace = pl.read_parquet(tmp_path / "trace").join(table.with_row_index("row"), on="row")
+    assert trace.filter(bidder="cpm=40")["bid"].unique().to_list() == [40]
+    clicks = trace.filter(bidder="cpc=50")
+    assert clicks["bid"].to_numpy() == pytest.approx(50_000 * clicks["pctr"].to_numpy())
+
+
+def test_a_model_takes_a_new_target_but_not_another_auction(table):
+    model = bidwright.train(table, budget=1e4, price_unit="cpm")
+    assert bidwright.backtest(table, model=model, target_cpc=20).summary()["achieved"][0] == pytest.approx(20, rel=0.05)
+    with pytest.raises(ModelError, match="trained for second price"):
+        bidwright.backtest(table, model=model, auction="first")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"target_cpa": 1, "target_roas": 2}, "--target-cpa and --target-roas"),
+        ({"target_cpa": 0}, "above 0"),
+        ({"target_cpc": float("nan")}, "above 0"),
+        ({"auction": "third"}, "second or first"),
+        ({"bidder": "ocpm"}, "Give --target-cpa"),
+        ({"bidder": "cpm"}, "needs its bid"),
+        ({"bidder": "cpc=-1"}, "above 0"),
+    ],
+)
+def test_terms_that_make_no_sense_are_refused(options, message):
+    with pytest.raises(SettingsError, match=message):
+        bidwright.backtest(random_table(), budget=9, **options)
+
+
+def test_a_target_needs_its_predictions():
+    table = random_table()
+    assert "taken as the expected conversion" in bidwright.backtest(table, budget=9, target_cpa=1).notes[0]
+    with pytest.raises(DataError, match="can't be the chance of a click"):
+        bidwright.backtest(table.with_columns(value=pl.col("value") * 1e4), budget=9, target_cpc=1)
+    with pytest.raises(DataError, match="pcvr"):
+        bidwright.backtest(table.rename({"value": "pctr"}), budget=9, target_cpa=1)
