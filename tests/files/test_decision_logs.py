@@ -30,7 +30,7 @@ def test_tables_of_several_formats_are_one_log(tmp_path):
 
 def test_a_rotated_journal_is_one_log(tmp_path):
     path, ticks = tmp_path / "log", count()
-    bandit = Bandit(["a", "b"], window=100, log=path, clock=lambda: next(ticks))
+    bandit = Bandit(["a", "b"], policy="context-free", window=100, log=path, clock=lambda: next(ticks))
     first = bandit.choose({"visit": 1})
     (tmp_path / "log.1.gz").write_bytes(gzip.compress(path.read_bytes()))
     path.unlink()

@@ -36,6 +36,10 @@ def flags_as_numbers(column: Column) -> Column:
     """True and false as 1 and 0, ready for `parse_numbers`."""
     if column.dtype == pl.Boolean:
         return column.holding(column.cells.cast(pl.UInt8))
+    if column.dtype == pl.String:
+        is_true = column.cells == "true"
+        if (is_true | (column.cells == "false")).all():
+            return column.holding(is_true.cast(pl.UInt8))
     return _respelled(column, FLAGS)
 
 

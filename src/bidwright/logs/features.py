@@ -82,6 +82,10 @@ def read_feature(column: Column, marks: set[str]) -> pl.Series:
         column.refuse_type("text or numbers")
     elif isinstance(cells.dtype, pl.List):
         cells = cells.cast(pl.List(pl.String)).list.join(",")
+    elif column.is_text() and not is_id and not _has_decimal_commas(column, marks):
+        numbers = cells.cast(pl.String).cast(pl.Float64, strict=False)
+        if numbers.null_count() == cells.null_count() and _are_exact(numbers):
+            return numbers
     cells = cells if isinstance(cells.dtype, pl.Categorical) else cells.cast(pl.String).cast(label_type())
 
     # Each distinct cell is read once.
@@ -125,7 +129,7 @@ def _is_opaque(dtype: pl.DataType) -> bool:
 
 def _as_numbers(column: Column, marks: set[str]) -> pl.Series | None:
     text = column.cells.str.to_lowercase().replace({word: FLAGS[word] for word in ("true", "false")})
-    if not (column.table.decimal_comma_is_likely or "," in marks):
+    if not _has_decimal_commas(column, marks):
         # 10006,10110 and 101,205 are more likely tags than numbers, unlike 1,205 and 101,205.5.
         if text.str.contains(",", literal=True).any() and not text.str.contains(r"^[-+]?\d\d?,\d{3}\b|\d\.\d").any():
             return None
@@ -134,6 +138,10 @@ def _as_numbers(column: Column, marks: set[str]) -> pl.Series | None:
         numbers = parse_numbers([column.holding(text)], set(marks))[0].cells
         return numbers if _are_exact(numbers) else None
     return None
+
+
+def _has_decimal_commas(column: Column, marks: set[str]) -> bool:
+    return column.table.decimal_comma_is_likely or "," in marks
 
 
 def _are_exact(numbers: pl.Series) -> bool:
