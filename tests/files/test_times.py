@@ -84,3 +84,12 @@ def test_the_column_settles_the_reading(column, cells, first):
 def test_refusals(column, cells, message):
     with pytest.raises(DataError, match=message):
         parse_times(column(cells))
+
+
+@pytest.mark.parametrize("zone", ["", "Z", "+01:00"])
+@pytest.mark.parametrize("fractions", [["", ""], [".250", ".007"], [".250001", ".000007"], ["", ".5"], [".250", ""]])
+def test_iso_times_of_one_width_or_of_several(column, fractions, zone):
+    cells = [f"2024-01-31T14:30:59{fraction}{zone}" for fraction in fractions]
+    times = parse_times(column(cells))
+    expected = [round(datetime.fromisoformat(cell if zone else cell + "Z").timestamp() * 1e6) for cell in cells]
+    assert (times.micros.tolist(), times.are_instants) == (expected, bool(zone))
