@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option, echo
+from typer import BadParameter, Option, echo
 
 import bidwright
 from bidwright.cli import options
@@ -40,6 +40,8 @@ def backtest(
     slots: options.Slots = None,
     timezone: options.Timezone = None,
     campaign_per_file: options.CampaignPerFile = False,
+    columns: options.Columns = None,
+    features: options.Features = None,
     lambda_error: Annotated[
         str | None, Option(metavar="E,...", help="Start each test episode at its own lambda* x (1 + E).")
     ] = None,
@@ -49,10 +51,13 @@ def backtest(
     seed: options.Seed = 0,
     json: Annotated[bool, Option("--json", help="Print a row for each bidder and test episode, as JSON.")] = False,
     trace: Annotated[Path | None, Option(help="Write every bid to this Parquet file.")] = None,
+    report: Annotated[Path | None, Option(help="Write a report to this HTML file.")] = None,
+    csv: Annotated[Path | None, Option(help="Write the rows of --json to this CSV file.")] = None,
 ) -> None:
     """Train on a log's first episodes, and score bidders on the rest against the hindsight optimum."""
     from bidwright.report.backtest import print_results
 
+    _check_outputs([trace, report, csv], [*logs, *(train or ()), *([model] if model else ())])
     results = bidwright.backtest(
         logs,
         bidder,
@@ -72,10 +77,13 @@ def backtest(
         score=score,
         seed=seed,
         trace=trace,
+        insights=report is not None,
         episode_size=episode_size,
         slots=slots,
         timezone=timezone,
         campaign_per_file=campaign_per_file,
+        columns=options.column_mapping(columns),
+        features=options.feature_names(features),
     )
     if json:
         echo(results.to_json().encode())
@@ -83,6 +91,20 @@ def backtest(
         print_results(results)
     for note in results.notes:
         echo(f"Note: {note}", err=True)
+    if csv is not None:
+        from bidwright.report.spreadsheet import write_csv
+
+        write_csv(results.to_polars(), csv)
+    if report is not None:
+        bidwright.write_report(results, report)
+
+
+def _check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
+    given = [output for output in outputs if output is not None]
+    for output in given:
+        check_output(output, inputs)
+    if len({output.resolve() for output in given}) < len(given):
+        raise BadParameter("Two of --trace, --report and --csv name one file. Give each its own.")
 
 
 def train(
@@ -102,6 +124,8 @@ def train(
     slots: options.Slots = None,
     timezone: options.Timezone = None,
     campaign_per_file: options.CampaignPerFile = False,
+    columns: options.Columns = None,
+    features: options.Features = None,
     seed: options.Seed = 0,
 ) -> None:
     """Train a bidder for each campaign of a log, and save them as one model."""
@@ -123,6 +147,8 @@ def train(
         slots=slots,
         timezone=timezone,
         campaign_per_file=campaign_per_file,
+        columns=options.column_mapping(columns),
+        features=options.feature_names(features),
     )
     model.save(output)
     episodes = sum(len(history.fingerprints) for history in model.histories.values())

@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 
 from typer import Argument, BadParameter, Option
 
-BUDGET, EPISODES = "Budget and terms", "Episodes"
+BUDGET, EPISODES, COLUMNS = "Budget and terms", "Episodes", "Columns"
 
 Logs = Annotated[
     list[Path],
-    Argument(metavar="LOG...", help="CSV, TSV, Parquet or `click price value` files, read as one log.", readable=False),
+    Argument(metavar="LOG...", help="Files, folders or patterns, read as one log.", readable=False),
 ]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 
@@ -55,6 +55,41 @@ Timezone = Annotated[
 CampaignPerFile = Annotated[
     bool, Option("--campaign-per-file", help="Treat each file as a campaign of its own.", rich_help_panel=EPISODES)
 ]
+
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        "--column",
+        metavar="ROLE=NAME",
+        help="Your name for a column, as in price=win_price, or floor= to go without. Repeat it for others.",
+        rich_help_panel=COLUMNS,
+    ),
+]
+Features = Annotated[
+    str | None,
+    Option(
+        metavar="NAME,...|auto",
+        help="Learn values from these columns. By default auto, in a log that has no value.",
+        rich_help_panel=COLUMNS,
+    ),
+]
+
+
+def column_mapping(pairs: list[str] | None) -> dict[str, str | None] | None:
+    mapping: dict[str, str | None] = {}
+    for pair in pairs or ():
+        role, sign, name = (part.strip() for part in pair.partition("="))
+        if not sign:
+            raise BadParameter(f"{pair!r} is not like price=win_price.", param_hint="--column")
+        if mapping.setdefault(role.casefold(), name or None) != (name or None):
+            raise BadParameter(f"{role} is given two columns. Give it one.", param_hint="--column")
+    return mapping or None
+
+
+def feature_names(text: str | None) -> list[str] | Literal["auto"] | None:
+    if text is None:
+        return None
+    return "auto" if text.lower() == "auto" else [name for part in text.split(",") if (name := part.strip())]
 
 
 def episode_count(text: str | None) -> int | Literal["all"] | None:

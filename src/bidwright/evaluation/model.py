@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
@@ -17,8 +17,10 @@ from bidwright.files.models import damaged, read_model, write_model
 from bidwright.logs.auction_log import AuctionLog, Cut
 from bidwright.market.budgeting import Budgeting
 from bidwright.market.protocol import Bidder
+from bidwright.value.valuer import Valuer, ValuerDescription
 
 KIND = "bidder"
+VALUER = "value-{}"  # where a campaign's value model has its arrays
 
 
 class History(msgspec.Struct, frozen=True):
@@ -38,6 +40,9 @@ class _Description(msgspec.Struct):
     cut: Cut
     budgeting: Budgeting
     campaigns: list[tuple[str, History]]
+    valuers: dict[str, ValuerDescription] = {}
+    columns: dict[str, str | None] = {}
+    failures: dict[str, str] = {}
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,12 @@ class Model:
     histories: Mapping[str, History]
     cut: Cut
     budgeting: Budgeting
+    valuers: Mapping[str, Valuer] = field(default_factory=dict)
+    """The value model of each campaign. There are none where the log had values."""
+    columns: Mapping[str, str | None] = field(default_factory=dict)
+    """The names that `train` was given for the log's columns."""
+    failures: Mapping[str, str] = field(default_factory=dict)
+    """Why each campaign that has no bidder failed."""
 
     @property
     def name(self) -> str:
@@ -80,11 +91,25 @@ class Model:
             for number, bidder in enumerate(self.bidders.values())
             for name, array in bidder.learned().items()
         }
+        arrays |= {
+            f"{VALUER.format(number)}/{name}": array
+            for number, valuer in enumerate(self.valuers.values())
+            for name, array in valuer.learned().items()
+        }
         first = innermost(next(iter(self.bidders.values())))
         kind = next((name for name, known in KINDS.items() if known is type(first)), None)
         settings: dict[str, Any] = msgspec.to_builtins(first) if kind else {}
         campaigns = [(campaign, self.histories[campaign]) for campaign in self.bidders]
-        description = _Description(kind or f"custom:{first.name}", settings, self.cut, self.budgeting, campaigns)
+        description = _Description(
+            kind or f"custom:{first.name}",
+            settings,
+            self.cut,
+            self.budgeting,
+            campaigns,
+            {campaign: valuer.describe() for campaign, valuer in self.valuers.items()},
+            dict(self.columns),
+            dict(self.failures),
+        )
         write_model(path, KIND, description, arrays)
 
 
@@ -108,6 +133,11 @@ def load(path: StrPath, bidder: Bidder | None = None) -> Model:
         bidders = {campaign: copy.deepcopy(untrained) for campaign, _ in description.campaigns}
         for position, trained in enumerate(bidders.values()):
             trained.restore(learned.get(str(position), {}))
+        valuers = {
+            campaign: Valuer.restore(valuer, learned.get(VALUER.format(position), {}))
+            for position, (campaign, valuer) in enumerate(description.valuers.items())
+        }
     except (LookupError, TypeError, ValueError) as error:
         raise damaged(path, f"{name} can't be restored from it: {error!r}") from error
-    return Model(bidders, dict(description.campaigns), description.cut, description.budgeting)
+    histories, columns, failures = dict(description.campaigns), description.columns, description.failures
+    return Model(bidders, histories, description.cut, description.budgeting, valuers, columns, failures)

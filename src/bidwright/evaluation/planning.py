@@ -41,7 +41,7 @@ class Planner:
     notes: list[str] = field(default_factory=list)
 
     def trials(self) -> Iterator[Trial]:
-        for campaign in self.log.campaigns:
+        for number, campaign in enumerate(self.log.campaigns):
             twin = self.model.campaign_for(self.log, campaign) if self.model else ""
             history = self.model.histories[twin] if self.model else History([], None, None)
             self._check_events(campaign)
@@ -56,7 +56,7 @@ class Planner:
                 if self.model and not split.training and terms != self.model.budgeting.terms(history.mean_cost):
                     self._note(campaign, "the first lambda_0 is from the model's own budget, and may not suit this one")
                 saved = self.model.bidders[twin] if self.model else None
-                yield Trial(split, terms, self.budgeting, self.lambda_errors, saved, history)
+                yield Trial(split, terms, self.budgeting, self.lambda_errors, saved, history, number)
 
     def _check_events(self, campaign: str) -> None:
         """A cost target and a bid for clicks rest on predictions, for which the log's values may have to stand."""

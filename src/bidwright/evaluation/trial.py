@@ -38,6 +38,8 @@ class Trial:
     """A model's bidder for this campaign."""
     history: History
     """What the model remembers of the campaign."""
+    number: int = 0
+    """The campaign's position in the log, from 0."""
 
     @cached_property
     def _optima(self) -> list[Optimum]:
