@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from bidwright.market.replay import replay as replay
     from bidwright.market.synthetic import simulate as simulate
     from bidwright.market.terms import Terms as Terms
+    from bidwright.report.backtest_page import write_report as write_report
 
 # Each name is imported on first use, so that `--help` doesn't wait for Polars and Numba.
 _HOMES = {
@@ -73,6 +74,7 @@ _HOMES = {
     "simulate": "market.synthetic",
     "simulate_features": "market.featured",
     "Terms": "market.terms",
+    "write_report": "report.backtest_page",
 }
 __all__ = list(_HOMES)
 

@@ -1,50 +1,60 @@
-"""A backtest's results as tables in a terminal."""
+"""A backtest's results as tables of text, which the page shares, and in a terminal."""
+
+from collections.abc import Sequence
 
 import polars as pl
-from rich.table import Table
 
 from bidwright.evaluation.results import Results
-from bidwright.report.tables import amount, new_table, plain, print_table
+from bidwright.report.tables import Columns, amount, print_columns, print_lines
+from bidwright.report.wording import counted
 
 MOST_CAMPAIGNS_SHOWN = 40
 
 
 def print_results(results: Results) -> None:
-    """The bidders, best first; then their scores by campaign and by lambda error, where there are several."""
+    """The bidders, best first; their scores by campaign and by lambda error, where there are several; and failures."""
     summary = results.summary()
     episodes = len({(row.campaign, row.episode) for row in results.rows})
-    print_table(
-        _totals(results, summary, f"Mean R / R* and totals over {episodes:,} test episode{'s' * (episodes != 1)}")
-    )
+    print_columns(f"Mean R / R* and totals over {counted(episodes, 'test episode')}", totals_columns(results, summary))
 
-    bidders = summary["bidder"].to_list()
-    by_campaign = results.summary("campaign").pivot("bidder", index="campaign", values="ratio")
-    if len(by_campaign) > 1:
-        table = new_table("Mean R / R* by campaign", ["Campaign", *bidders])
-        for campaign, *ratios in by_campaign.select("campaign", *bidders).head(MOST_CAMPAIGNS_SHOWN).iter_rows():
-            table.add_row(plain(campaign), *map(_ratio, ratios))
-        if (hidden := len(by_campaign) - MOST_CAMPAIGNS_SHOWN) > 0:
-            table.caption = f"and {hidden:,} more in --json"
-        print_table(table)
-
-    by_error = results.summary("lambda_error")
-    if len(errors := by_error["lambda_error"].unique(maintain_order=True)) > 1:
-        table = new_table("Mean R / R* by the error of lambda_0", ["Bidder", *(f"{e:+g}" for e in errors), "Mean"])
-        for bidder, mean in summary.select("bidder", "ratio").iter_rows():
-            ratios = by_error.filter(bidder=bidder)["ratio"].to_list()
-            table.add_row(plain(bidder), *map(_ratio, [*ratios, mean]))
-        print_table(table)
+    bidders, campaigns = summary["bidder"].to_list(), list(dict.fromkeys(row.campaign for row in results.rows))
+    if len(campaigns) > 1:
+        hidden = len(campaigns) - MOST_CAMPAIGNS_SHOWN
+        columns = campaign_columns(results, bidders, campaigns[:MOST_CAMPAIGNS_SHOWN])
+        print_columns("Mean R / R* by campaign", columns, f"and {hidden:,} more in --json" if hidden > 0 else None)
+    if len({row.lambda_error for row in results.rows}) > 1:
+        print_columns("Mean R / R* by the error of lambda_0", error_columns(results, bidders))
+    if failures := failure_lines(results):
+        hidden = len(failures) - MOST_CAMPAIGNS_SHOWN
+        title = f"These figures leave out {counted(len(failures), 'campaign')} that failed:"
+        print_lines([title, *failures[:MOST_CAMPAIGNS_SHOWN], *[f"and {hidden:,} more"] * (hidden > 0)])
 
 
-def _totals(results: Results, summary: pl.DataFrame, title: str) -> Table:
-    columns = totals_columns(results, summary)
-    table = new_table(title, columns)
-    for cells in zip(*columns.values(), strict=True):
-        table.add_row(*map(plain, cells))
-    return table
+def failure_lines(results: Results) -> list[str]:
+    return [f"{campaign}: {message}" for campaign, message in results.failures.items()]
 
 
-def totals_columns(results: Results, summary: pl.DataFrame) -> dict[str, list[str]]:
+def campaign_columns(results: Results, bidders: Sequence[str], campaigns: Sequence[str]) -> Columns:
+    ratios = _ratios_by(results, "campaign")
+    return {"Campaign": campaigns} | {
+        bidder: [_ratio(ratios[bidder, campaign]) for campaign in campaigns] for bidder in bidders
+    }
+
+
+def error_columns(results: Results, bidders: Sequence[str], digits: int = 4) -> Columns:
+    ratios = _ratios_by(results, "lambda_error")
+    by_error = {
+        f"{error:+g}": [_ratio(ratios[bidder, error], digits) for bidder in bidders]
+        for error in dict.fromkeys(error for _, error in ratios)
+    }
+    return {"Bidder": bidders, **by_error, "Mean": [_ratio(results.score(bidder), digits) for bidder in bidders]}
+
+
+def _ratios_by(results: Results, column: str) -> dict[tuple[str, object], float | None]:
+    return {(bidder, key): ratio for bidder, key, ratio in results.summary(column)["bidder", column, "ratio"].rows()}
+
+
+def totals_columns(results: Results, summary: pl.DataFrame) -> Columns:
     """The table of bidders as text, by header. It has the columns that the terms and the log call for."""
     intervals = [results.interval(bidder) for bidder in summary["bidder"]]
     columns = {"Bidder": summary["bidder"].to_list(), "R / R*": list(map(_ratio, summary["ratio"]))}
@@ -53,6 +63,11 @@ def totals_columns(results: Results, summary: pl.DataFrame) -> dict[str, list[st
     if "monotone_ratio" in summary:
         columns["Of best rising bid"] = list(map(_ratio, summary["monotone_ratio"]))
     columns["Value"] = list(map(amount, summary["value"]))
+    if "value_low" in summary:
+        columns["Value's range"] = [
+            f"{amount(low)} to {amount(high)}" for low, high in summary["value_low", "value_high"].rows()
+        ]
+        columns["Estimated"] = ["-" if share is None else f"{share:.0%}" for share in summary["estimated_share"]]
     if results.target_kind:
         columns["Score"] = list(map(amount, summary["score"]))
         columns[results.target_kind.upper()] = list(map(amount, summary["achieved"]))
@@ -67,5 +82,5 @@ def totals_columns(results: Results, summary: pl.DataFrame) -> dict[str, list[st
     return columns
 
 
-def _ratio(ratio: float | None) -> str:
-    return "-" if ratio is None else f"{ratio:.4f}"
+def _ratio(ratio: float | None, digits: int = 4) -> str:
+    return "-" if ratio is None else f"{ratio:.{digits}f}"

@@ -1,10 +1,8 @@
 """Ad selection's results as tables in a terminal."""
 
-from rich.console import Console
-
 from bidwright.bandit.off_policy import Evaluation
 from bidwright.bandit.shop import Simulation
-from bidwright.report.tables import new_table, plain, print_table
+from bidwright.report.tables import new_table, print_lines, print_table
 
 ESTIMATORS = {"ips": "IPS", "snips": "SNIPS", "dr": "Doubly robust"}
 
@@ -29,5 +27,4 @@ def print_evaluation(evaluation: Evaluation) -> None:
         *evaluation.notes,
         *(f"This log can't support a firm answer. {warning}" for warning in evaluation.warnings),
     ]
-    for line in lines:
-        Console().print(plain(line), soft_wrap=True)
+    print_lines(lines)

@@ -1,30 +1,27 @@
 """A shop simulation as one HTML file that opens offline."""
 
-import base64
-import io
-from pathlib import Path
-
 import numpy as np
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from bidwright.bandit.shop import TRIALS, Simulation
-from bidwright.files.atomic import StrPath, atomic_write
+from bidwright.files.atomic import StrPath
+from bidwright.report.charts import as_url
+from bidwright.report.pages import write_page
 
 MOST_STATES_SHOWN, MOST_POINTS = 20, 1000
 
 
 def write_shop_page(path: StrPath, simulation: Simulation) -> None:
-    pages = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined)
     charts = {"matrix": _matrix, "running": _running_reward, "predicted": _predicted_against_true}
-    page = pages.get_template("shop.html").render(
+    write_page(
+        path,
+        "shop.html",
+        title="Ad selection in a simulated shop",
         simulation=simulation,
         shop=simulation.first_shop,
         most_states=MOST_STATES_SHOWN,
-        **{name: _as_url(draw(simulation)) for name, draw in charts.items()},
+        **{name: as_url(draw(simulation), "png") for name, draw in charts.items()},
     )
-    with atomic_write(path) as scratch:
-        scratch.write_text(page, encoding="utf-8")
 
 
 def _matrix(simulation: Simulation) -> Figure:
@@ -64,9 +61,3 @@ def _predicted_against_true(simulation: Simulation) -> Figure:
     figure.supxlabel("True reward", fontsize=10)
     figure.supylabel("Predicted reward", fontsize=10)
     return figure
-
-
-def _as_url(figure: Figure) -> str:
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=130, metadata={"Software": None})
-    return "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()

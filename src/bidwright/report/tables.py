@@ -1,12 +1,15 @@
 """The look of every table in a terminal."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from rich import box
 from rich.console import Console
 from rich.measure import Measurement
 from rich.table import Table
 from rich.text import Text
+
+Columns = Mapping[str, Sequence[str]]
+"""A table's cells, by header."""
 
 
 def new_table(title: str, headers: Iterable[str]) -> Table:
@@ -21,6 +24,19 @@ def print_table(table: Table) -> None:
     console = Console()
     console.width = max(console.width, Measurement.get(console, console.options.update_width(10_000), table).maximum)
     console.print(table)
+
+
+def print_columns(title: str, columns: Columns, caption: str | None = None) -> None:
+    table = new_table(title, columns)
+    table.caption = caption
+    for cells in zip(*columns.values(), strict=True):
+        table.add_row(*map(plain, cells))
+    print_table(table)
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    for line in lines:
+        Console().print(plain(line), soft_wrap=True)
 
 
 def plain(name: str) -> Text:

@@ -30,6 +30,14 @@ class DRLB(Bidder):
     label: str = ""
     """A name for results, to tell apart several settings in one backtest."""
 
+    def __post_init__(self) -> None:
+        self._curve: dict[int, float] = {}
+
+    @property
+    def training_curve(self) -> dict[int, float]:
+        """Mean R / R* on the training episodes, by steps of training. A model file doesn't keep it."""
+        return self._curve
+
     @property
     def name(self) -> str:
         ablations = ["immediate-reward"] * (not self.settings.reward_net)
@@ -44,10 +52,10 @@ class DRLB(Bidder):
         if (built := build_environment(training)) is None:
             hold_lambda = np.zeros((STATE_SIZE, len(BETAS)), np.float32), (BETAS == 0).astype(np.float32)
             self._network: Network = [hold_lambda]
-            self._typical = UNSCALED
+            self._typical, self._curve = UNSCALED, {}
         else:
             environment, self._typical = built
-            self._network = train(environment, self.settings, training.seed)
+            self._network, self._curve = train(environment, self.settings, training.seed)
 
     def learned(self) -> Arrays:
         return {**network_to_arrays(self._network), "typical": np.array(self._typical)}

@@ -25,8 +25,8 @@ AVERAGING = 0.9  # of the weights, from round to round: an average's greedy poli
 IMMEDIATE_REWARD_SCALE = 10  # a slot's share of R* is too small a target for the network's first steps
 
 
-def train(environment: Environment, settings: DRLBSettings, seed: int) -> Network:
-    """The Q-network that did best on the training episodes, of those checked along the way."""
+def train(environment: Environment, settings: DRLBSettings, seed: int) -> tuple[Network, dict[int, float]]:
+    """The Q-network that did best on the training episodes, and the score at each check, by steps of training."""
     rounds = count_rounds(settings, environment.slots)
     if rounds == MOST_ROUNDS:  # fewer steps, so epsilon must fall faster to get as far
         faster = settings.epsilon_decay * settings.steps / (rounds * (environment.slots - 1))
@@ -36,6 +36,7 @@ def train(environment: Environment, settings: DRLBSettings, seed: int) -> Networ
     reward_net = RewardNet(settings, reward_rng) if settings.reward_net else None
     check_luck = rng.random((2, CHECK_RUNS), np.float32)
     best_score, best, average, finished = -math.inf, agent.q.network, agent.q.network, None
+    curve = {}
 
     with progress_bar("Training DRLB", rounds) as advance, ThreadPoolExecutor(1) as other_core:
         for rounds_left in reversed(range(rounds)):
@@ -49,13 +50,14 @@ def train(environment: Environment, settings: DRLBSettings, seed: int) -> Networ
             )
             if rounds_left % math.ceil(rounds / CHECKS) == 0:
                 score = float(greedy_score(average, environment, check_luck))
+                curve[(rounds - rounds_left) * (environment.slots - 1)] = score
                 if score > best_score:
                     best_score, best = score, jax.device_get(average)
             jax.block_until_ready(finished)
             if learning:
                 learning.result()
             advance()
-    return best
+    return best, curve
 
 
 def count_rounds(settings: DRLBSettings, slots: int) -> int:
