@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from bidwright.evaluation.arena.lineup import Lineup as Lineup
     from bidwright.evaluation.arena.running import arena as arena
     from bidwright.evaluation.backtesting import backtest as backtest
+    from bidwright.evaluation.inspection.inspecting import inspect as inspect
     from bidwright.evaluation.model import Model as Model
     from bidwright.evaluation.model import load as load
     from bidwright.evaluation.results import Results as Results
@@ -59,6 +60,7 @@ _HOMES = {
     "Advertiser": "evaluation.arena.lineup",
     "Lineup": "evaluation.arena.lineup",
     "backtest": "evaluation.backtesting",
+    "inspect": "evaluation.inspection.inspecting",
     "Model": "evaluation.model",
     "load": "evaluation.model",
     "Results": "evaluation.results",

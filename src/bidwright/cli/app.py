@@ -10,7 +10,14 @@ from bidwright.cli import bandit, bidding, first_steps, simulation
 from bidwright.errors import BidwrightError
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (first_steps.demo, bidding.backtest, bidding.train, simulation.simulate, simulation.arena):
+for command in (
+    first_steps.demo,
+    first_steps.inspect,
+    bidding.backtest,
+    bidding.train,
+    simulation.simulate,
+    simulation.arena,
+):
     app.command()(command)
 app.add_typer(bandit.app, name="bandit")
 

@@ -36,7 +36,7 @@ def pens(names: Iterable[str]) -> dict[str, Pen]:
 def line_chart(lines: Iterable[tuple[Pen, ArrayLike, ArrayLike]], xlabel: str, ylabel: str) -> Axes:
     """Small enough for its text to be read on a phone. Earlier lines lie on top."""
     figure = Figure((4.6, 3.2))
-    axes = figure.add_axes((0.16, 0.15, 0.795, 0.82))  # a layout engine would draw everything twice
+    axes = figure.add_axes((0.17, 0.15, 0.785, 0.82))  # a layout engine would draw everything twice
     for pen, x, y in reversed(list(lines)):
         axes.plot(x, y, color=pen.colour, dashes=pen.dashes, linewidth=pen.width)
     axes.set_xlabel(xlabel, color=_INK)

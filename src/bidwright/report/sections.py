@@ -18,10 +18,10 @@ from bidwright.logs.auction_log import DEFAULT_CAMPAIGN
 from bidwright.report.backtest import error_columns
 from bidwright.report.charts import REFERENCE, Pen, as_url, line_chart
 from bidwright.report.tables import Columns, amount
-from bidwright.report.wording import counted, listed
+from bidwright.report.wording import counted, listed, time_in_episode
 
 ALL_BUT_GONE, EARLY = 0.99, 0.9  # of the budget, and of the episode
-LAMBDA_RANGE = 30  # a bidder that is giving up would squash the others' lines
+LAMBDA_RANGE = 1.5  # a bidder that is giving up would squash the others' lines
 
 Line = tuple[str, Pen, ArrayLike, ArrayLike]
 
@@ -87,7 +87,7 @@ class Study:
                 for days in self._days.values()
             ],
         }
-        about = f"Lambda is the value that a bidder asks for each unit that it bids: the higher, the lower the bids. {self._without_lambda}"
+        about = "A bidder bids value / lambda, so a higher lambda means lower bids. " + self._without_lambda
         charts = [self._spend_chart(), *self._lambda_chart()]
         return Section("Spend and lambda through the day", [about, self._basis], charts, table)
 
@@ -117,11 +117,13 @@ class Study:
         if day.best_lambda:
             lines.append(("optimum", REFERENCE, [0, 1], [day.best_lambda] * 2))
             medians["the optimum"] = day.best_lambda
-        axes = self._day_axes(lines, "")
+        axes = self._day_axes(lines, "Lambda")
         axes.set_yscale("log")
         low, high = axes.get_ylim()
-        low, high = max(low, min(medians.values()) / LAMBDA_RANGE), min(high, max(medians.values()) * LAMBDA_RANGE)
-        axes.set_ylim(low / 1.3, high * 1.3)
+        usual_low, usual_high = np.nanquantile([day.lambdas for day in days.values()], [0.05, 0.95])
+        low = max(low, min(usual_low, *medians.values()) / LAMBDA_RANGE)
+        high = min(high, max(usual_high, *medians.values()) * LAMBDA_RANGE)
+        axes.set_ylim(low / 1.6, high * 1.6)
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
         axes.yaxis.set(major_formatter=FuncFormatter(lambda tick, _: f"{tick:.3g}"), minor_formatter=NullFormatter())
 
@@ -209,8 +211,8 @@ class Study:
         axes = _axes(lines, "Steps of training", "R / R*")
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         caption = (
-            "On the training episodes, from widely spread starting lambdas, so not a test score. The best network along "
-            "the way is kept. Several campaigns or rolling steps are averaged."
+            "On the training episodes, from widely spread starting lambdas, so not a test score. The best network "
+            "along the way is kept. Several campaigns or rolling steps are averaged."
         )
         return Section("Training curves", paragraphs, [_chart(axes, lines, " ".join(scores), caption)])
 
@@ -231,7 +233,7 @@ class Study:
         return f"{listed(names)} {'has' if len(names) == 1 else 'have'} no lambda." * bool(names)
 
     def _time(self, share: float) -> str:
-        return "{:02}:{:02}".format(*divmod(round(share * 24 * 60), 60)) if self._first.has_times else f"{share:.0%}"
+        return time_in_episode(share, self._first.has_times)
 
     def _day_axes(self, lines: Sequence[Line], ylabel: str) -> Axes:
         axes = _axes(lines, "Time of day" if self._first.has_times else "Share of the episode gone", ylabel)

@@ -9,3 +9,8 @@ def counted(count: int, noun: str) -> str:
 
 def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def time_in_episode(share: float, has_times: bool) -> str:
+    """A time of day, or the share itself. On the two days when clocks change, it is up to an hour out."""
+    return "{:02}:{:02}".format(*divmod(round(share * 24 * 60), 60)) if has_times else f"{share:.0%}"

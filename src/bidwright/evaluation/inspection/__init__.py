@@ -1,0 +1,1 @@
+"""What a log holds, before any bidder is tested on it."""

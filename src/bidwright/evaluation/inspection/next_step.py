@@ -1,0 +1,87 @@
+"""The backtest to run next on a log, and what stands in its way."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from statistics import median
+from typing import NamedTuple
+
+from bidwright.evaluation.sources import ReadOptions
+from bidwright.logs.auction_log import AuctionLog, Episode
+from bidwright.market.budgeting import PriceUnit
+from bidwright.market.protocol import TRAINING_PERCENT
+
+EPISODES_WANTED, MOST_EPISODES = 10, 100_000
+BACKTEST = "--bidder auto,pid,bslb --budget-fraction 1/16 --report backtest-report.html"
+
+
+class NextStep(NamedTuple):
+    command: str | None
+    advice: list[str]
+
+
+def suggested_episode_size(log: AuctionLog) -> int:
+    rows = [sum(map(len, episodes)) for episodes in log.campaigns.values()]
+    return max(-(-int(median(rows)) // EPISODES_WANTED), -(-sum(rows) // MOST_EPISODES))
+
+
+def next_step(log: AuctionLog, source: object, options: ReadOptions, price_unit: PriceUnit) -> NextStep:
+    campaigns, advice, size = list(log.campaigns.values()), [], None
+    if 2 * sum(len(episodes) < 2 for episodes in campaigns) > len(campaigns):
+        size = suggested_episode_size(log)
+        options = {**options, "episode_size": size}
+        advice.append(
+            f"{'The log has' if len(campaigns) == 1 else 'Most campaigns have'} one episode, and a backtest needs one "
+            f"to train on and one to test. --episode-size {size} cuts shorter ones, which tests the bids but not the "
+            "pacing of a whole day. For that, export more days."
+        )
+
+    training = [_training_rows(episodes, size) for episodes in campaigns]
+    lacks = dict.fromkeys(["too few auctions to train on some and test on others"], training.count(0))
+    if not log.has_values:
+        lacks[f"no click or conversion to learn values from in the first {TRAINING_PERCENT}% of episodes"] = sum(
+            rows > 0 and not _has_events(episodes, rows) for episodes, rows in zip(campaigns, training, strict=True)
+        )
+    if sum(lacks.values()) == len(campaigns):
+        causes = ", or ".join(cause for cause, count in lacks.items() if count)
+        return NextStep(None, [f"No backtest can run on this log: it has {causes}. Export more of it."])
+    advice += [
+        f"A backtest will report {count:,} of the campaigns as failed, for having {cause}."
+        for cause, count in lacks.items()
+        if count
+    ]
+    return NextStep(_command(source, options, price_unit), advice)
+
+
+def _training_rows(episodes: Sequence[Episode], size: int | None) -> int:
+    sizes = list(map(len, episodes))
+    if size:
+        return -(-sum(sizes) // size) * TRAINING_PERCENT // 100 * size
+    return sum(sizes[: len(sizes) * TRAINING_PERCENT // 100])
+
+
+def _has_events(episodes: Sequence[Episode], rows: int) -> bool:
+    for episode in episodes:
+        if any(events is not None and events[:rows].any() for events in (episode.click, episode.conversion)):
+            return True
+        rows = max(rows - len(episode), 0)
+    return False
+
+
+def _command(source: object, options: ReadOptions, price_unit: PriceUnit) -> str | None:
+    sources = source if isinstance(source, list | tuple) else [source]
+    if not all(isinstance(each, str | os.PathLike) for each in sources):
+        return None
+    words = [f"./{name}" if name.startswith("-") else name for name in map(os.fspath, sources)]
+    for name in ("episode_size", "slots", "timezone"):
+        if (option := options.get(name)) is not None:
+            words += [f"--{name.replace('_', '-')}", str(option)]
+    if options.get("campaign_per_file"):
+        words.append("--campaign-per-file")
+    for role, column in (options.get("columns") or {}).items():
+        words += ["--column", f"{role}={column or ''}"]
+    if features := options.get("features"):
+        words += ["--features", features if isinstance(features, str) else ",".join(features)]
+    if price_unit == "cpm":
+        words += ["--price-unit", "cpm"]
+    return f"bidwright backtest {shlex.join(words)} {BACKTEST}"
