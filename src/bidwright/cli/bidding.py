@@ -1,9 +1,10 @@
 """The commands that train and backtest bidders."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import BadParameter, Option, echo
+from typer import BadParameter, Exit, Option, echo
 
 import bidwright
 from bidwright.cli import options
@@ -25,6 +26,7 @@ def backtest(
     target_cpa: options.TargetCPA = None,
     target_cpc: options.TargetCPC = None,
     target_roas: options.TargetROAS = None,
+    stated_target: options.StatedTarget = None,
     train: Annotated[
         list[Path] | None,
         Option(help="A log to train on, once for each file. All of LOG is tested.", rich_help_panel=options.EPISODES),
@@ -49,6 +51,8 @@ def backtest(
         Literal["value", "clicks"], Option(help="What to rank bidders by.", case_sensitive=False)
     ] = "value",
     seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
     json: Annotated[bool, Option("--json", help="Print a row for each bidder and test episode, as JSON.")] = False,
     trace: Annotated[Path | None, Option(help="Write every bid to this Parquet file.")] = None,
     report: Annotated[Path | None, Option(help="Write a report to this HTML file.")] = None,
@@ -70,12 +74,15 @@ def backtest(
         target_cpa=target_cpa,
         target_cpc=target_cpc,
         target_roas=target_roas,
+        stated_target=stated_target,
         train=train or None,
         train_episodes=options.episode_count(train_episodes),
         rolling=rolling,
         lambda_error=options.numbers(lambda_error, "--lambda-error"),
         score=score,
         seed=seed,
+        jobs=jobs,
+        cluster=cluster,
         trace=trace,
         insights=report is not None,
         episode_size=episode_size,
@@ -89,14 +96,22 @@ def backtest(
         echo(results.to_json().encode())
     else:
         print_results(results)
-    for note in results.notes:
-        echo(f"Note: {note}", err=True)
     if csv is not None:
         from bidwright.report.spreadsheet import write_csv
 
         write_csv(results.to_polars(), csv)
     if report is not None:
         bidwright.write_report(results, report)
+    _conclude(results.notes, results.failures)
+
+
+def _conclude(notes: Sequence[str], failures: Mapping[str, str]) -> None:
+    for note in notes:
+        echo(f"Note: {note}", err=True)
+    for failure in failures.values():
+        echo(f"Error: {failure}", err=True)
+    if failures:
+        raise Exit(1)
 
 
 def _check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
@@ -119,6 +134,7 @@ def train(
     target_cpa: options.TargetCPA = None,
     target_cpc: options.TargetCPC = None,
     target_roas: options.TargetROAS = None,
+    stated_target: options.StatedTarget = None,
     train_episodes: options.TrainEpisodes = None,
     episode_size: options.EpisodeSize = None,
     slots: options.Slots = None,
@@ -127,6 +143,8 @@ def train(
     columns: options.Columns = None,
     features: options.Features = None,
     seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """Train a bidder for each campaign of a log, and save them as one model."""
     check_output(output, logs)
@@ -136,13 +154,16 @@ def train(
         budget=budget,
         budget_fraction=budget_fraction,
         max_bid=max_bid,
-        price_unit=price_unit or "impression",
+        price_unit=price_unit,
         auction=auction or "second",
         target_cpa=target_cpa,
         target_cpc=target_cpc,
         target_roas=target_roas,
+        stated_target=stated_target,
         train_episodes=options.episode_count(train_episodes),
         seed=seed,
+        jobs=jobs,
+        cluster=cluster,
         episode_size=episode_size,
         slots=slots,
         timezone=timezone,
@@ -155,3 +176,4 @@ def train(
     echo(f"Saved {model.name} to {output}. Campaigns: {len(model.bidders):,}. Training episodes: {episodes:,}.")
     if train_episodes is None:
         echo("The last 30% of episodes were kept for a backtest. To train on those too, add --train-episodes all.")
+    _conclude(model.notes, model.failures)

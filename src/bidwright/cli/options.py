@@ -36,6 +36,17 @@ TargetCPC = Annotated[float | None, Option(help="The most to pay for an expected
 TargetROAS = Annotated[
     float | None, Option(help="The least expected revenue for each unit of money spent.", rich_help_panel=BUDGET)
 ]
+StatedTarget = Annotated[
+    bool | None,
+    Option(
+        "--stated-target/--no-stated-target",
+        help="Hold the CPA target that the log states. By default, when its budget is used too.",
+        rich_help_panel=BUDGET,
+    ),
+]
+
+Jobs = Annotated[int | None, Option(help="The most processes to run campaigns in. By default one for each core.")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Run campaigns on this Dask scheduler's workers.")]
 
 TrainEpisodes = Annotated[
     str | None,
@@ -75,15 +86,10 @@ Features = Annotated[
 ]
 
 
-def column_mapping(pairs: list[str] | None) -> dict[str, str | None] | None:
-    mapping: dict[str, str | None] = {}
-    for pair in pairs or ():
-        role, sign, name = (part.strip() for part in pair.partition("="))
-        if not sign:
-            raise BadParameter(f"{pair!r} is not like price=win_price.", param_hint="--column")
-        if mapping.setdefault(role.casefold(), name or None) != (name or None):
-            raise BadParameter(f"{role} is given two columns. Give it one.", param_hint="--column")
-    return mapping or None
+def column_mapping(pairs: list[str] | None) -> dict[str, str] | None:
+    from bidwright.logs.names import parse_columns
+
+    return parse_columns(pairs or ()) or None
 
 
 def feature_names(text: str | None) -> list[str] | Literal["auto"] | None:

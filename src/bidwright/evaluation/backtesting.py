@@ -2,25 +2,32 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Real
 from pathlib import Path
-from typing import Unpack, get_args
+from typing import NamedTuple, Unpack, get_args
 
 from bidwright.bidders.catalogue import DEFAULT_BIDDER, BidderChoice, choose_bidders
-from bidwright.bidders.equipping import equip
-from bidwright.errors import SettingsError
-from bidwright.evaluation.insights import gather_insight
+from bidwright.errors import ModelError, SettingsError
+from bidwright.evaluation.campaigns import over_campaigns
+from bidwright.evaluation.completing import count_unknown, estimation_notes
+from bidwright.evaluation.insights import Insight, gather_insight
+from bidwright.evaluation.log_terms import Asked
 from bidwright.evaluation.model import Model, load
-from bidwright.evaluation.planning import Planner
+from bidwright.evaluation.parts import open_whole
+from bidwright.evaluation.planning import Plan, Planner, Saved
+from bidwright.evaluation.recalling import recalled
 from bidwright.evaluation.results import Results, Score
-from bidwright.evaluation.sources import LogOrSource, ReadOptions, open_log
-from bidwright.evaluation.splits import TrainEpisodes
-from bidwright.evaluation.trace import write_trace
+from bidwright.evaluation.sources import LogOrSource, ReadOptions
+from bidwright.evaluation.splits import TrainEpisodes, campaign_to_train_on, check_train_episodes
+from bidwright.evaluation.trace import Traced, write_trace
 from bidwright.evaluation.training import check_seed
-from bidwright.evaluation.trial import Play
+from bidwright.evaluation.workers import open_workers
 from bidwright.files.atomic import StrPath, check_output
-from bidwright.market.budgeting import Budgeting, PriceUnit, parse_fraction
+from bidwright.logs.auction_log import AuctionLog
+from bidwright.market.budgeting import PriceUnit, parse_fraction
 from bidwright.market.protocol import Bidder
 from bidwright.market.terms import Auction
 from bidwright.progress import progress_bar
@@ -41,6 +48,7 @@ def backtest(
     target_cpa: float | None = None,
     target_cpc: float | None = None,
     target_roas: float | None = None,
+    stated_target: bool | None = None,
     train: LogOrSource | None = None,
     train_episodes: TrainEpisodes = None,
     rolling: bool = False,
@@ -49,6 +57,8 @@ def backtest(
     seed: int = 0,
     trace: StrPath | None = None,
     insights: bool = False,
+    jobs: int | None = None,
+    cluster: str | None = None,
     **reading: Unpack[ReadOptions],
 ) -> Results:
     """Replay each campaign's test episodes for each bidder.
@@ -57,14 +67,15 @@ def backtest(
         log: What `read_log` gave, or what it takes. In the second case its options may follow as keywords.
         bidder: Names or `Bidder` objects, each of which is copied and trained for each campaign. By default `auto`.
         model: A trained model or its file. Its options stand wherever none are given here.
-        budget: What each campaign may spend in an episode.
+        budget: What each campaign may spend in an episode. By default what the log states, if it does.
         budget_fraction: The budget as a share, such as "1/16", of what every auction of a training episode costs.
         max_bid: The highest bid, in the unit of prices.
-        price_unit: "cpm" if prices are per thousand impressions.
+        price_unit: "cpm" if prices are per thousand impressions, as is the default for formats that say so.
         auction: "first" if a win pays its own bid. By default "second".
         target_cpa: The most that an episode may cost for each conversion that it is expected to bring.
         target_cpc: The same for each click.
         target_roas: The least expected revenue for each unit of money spent.
+        stated_target: Whether to hold the CPA target that the log states. By default, along with its budget.
         train: A log to train on. All of `log` is then tested.
         train_episodes: How many of each campaign's first episodes train. By default 70%.
         rolling: Test each episode in turn, trained on all before it. By default from the second.
@@ -73,6 +84,10 @@ def backtest(
         seed: Makes training repeatable.
         trace: A Parquet file to write every bid to.
         insights: Also gather what `write_report` shows, which takes more replays.
+        jobs: The most processes to run campaigns in. By default, one for each core.
+        cluster: The address of a Dask scheduler to run them on instead.
+
+    A campaign that fails is left out, and named in `Results.failures`. If all fail, the first one's error is raised.
     """
     model_file = [model] if isinstance(model, str | os.PathLike) else []
     saved = model if model is None or isinstance(model, Model) else load(model)
@@ -80,54 +95,115 @@ def backtest(
     names = _distinct_names(bidders, saved)
     errors = _lambda_errors(lambda_error)
     check_seed(seed)
-    fraction = parse_fraction(budget_fraction)
-    budgeting = Budgeting.of(
-        saved.budgeting if saved else None,
-        budget=budget,
-        fraction=fraction,
-        max_bid=max_bid,
-        price_unit=price_unit,
-        auction=auction,
-        target_cpa=target_cpa,
-        target_cpc=target_cpc,
-        target_roas=target_roas,
-    )
-    bidders = [equip(each, budgeting.terms(None)) for each in bidders]
-    saved = saved and saved.under(budgeting)
+    check_train_episodes(train_episodes)
+    amounts = {"budget": budget, "fraction": parse_fraction(budget_fraction), "max_bid": max_bid}
+    targets = {"target_cpa": target_cpa, "target_cpc": target_cpc, "target_roas": target_roas}
+    market = {"price_unit": price_unit, "auction": auction, "stated_target": stated_target}
+    asked = Asked(amounts | targets | market, bidders, saved.budgeting if saved else None)
     if train is not None and train_episodes is not None:
         raise SettingsError("--train and --train-episodes both say what to train on. Give one of them.")
     if rolling and saved:
         raise SettingsError(
             "--rolling trains anew for each episode, so it can't test a --model. Give --bidder instead."
         )
-
-    log = open_log(log, reading, saved.cut if saved else None)
-    training_log = None if train is None else open_log(train, reading, log.cut)
     if score not in get_args(Score):
         raise SettingsError(f"--score is {score!r}. Give value or clicks.")
-    if score == "clicks" and not log.has_clicks:
-        raise SettingsError(f"{log.name} has no `click` column to rank by. Add one, or drop --score clicks.")
-    if trace is not None:
-        if Path(trace).suffix.lower() in (".csv", ".tsv", ".json", ".txt"):
-            raise SettingsError(f"--trace writes Parquet, which {trace} would hide. End its name in .parquet.")
-        check_output(trace, [*log.files, *(training_log.files if training_log else ()), *model_file])
+    if trace is not None and Path(trace).suffix.lower() in (".csv", ".tsv", ".json", ".txt"):
+        raise SettingsError(f"--trace writes Parquet, which {trace} would hide. End its name in .parquet.")
 
-    planner = Planner(log, training_log, train_episodes, rolling, budgeting, errors, bidders, saved)
-    trials = list(planner.trials())
-    plays: dict[str, list[Play]] = {name: [] for name in names}
-    gathered = []
-    with progress_bar("Backtest", len(trials) * len(names)) as advance:
-        for trial in trials:
-            for trained in trial.contestants(bidders, seed):
-                plays[trained.name].extend(trial.plays(trained, trace=trace is not None))
-                if insights:
-                    gathered.append(gather_insight(trial, trained))
-                advance()
-    in_order = list(chain.from_iterable(plays.values()))
+    with open_workers(jobs, cluster) as workers:
+        whole = open_whole(log, recalled(saved, log, reading), saved.cut if saved else None, workers)
+        earlier = None if train is None else open_whole(train, recalled(saved, train, reading), whole.cut, workers)
+        if trace is not None:
+            check_output(trace, [*whole.files, *(earlier.files if earlier else ()), *model_file])
+        budgeting, notes = asked.on(whole)
+        plan = Plan(train_episodes, rolling, budgeting, errors, asked.equipped(budgeting))
+        saved = saved and saved.under(budgeting)
+        twins = {name: campaign_to_train_on(earlier, whole, name) if earlier else name for name in whole.campaigns}
+        job = _Job(plan, score, seed, trace is not None, insights, shows_progress=len(twins) == 1)
+        work = {
+            name: partial(job.run, name, number, twin, Saved.of(saved, whole, name) if saved else None)
+            for number, (name, twin) in enumerate(twins.items())
+        }
+        found, failures = over_campaigns(work, workers, whole, *([(earlier, twins)] if earlier else []))
+
+    campaigns = found.values()
+    plays = [play for name in names for each in campaigns for play in each.plays[name]]
     if trace is not None:
-        write_trace(trace, in_order, log)
-    target = budgeting.terms(None).target
-    return Results([play.row for play in in_order], planner.notes, score, target.kind if target else None, gathered)
+        write_trace(trace, plays, whole.files)
+    notes += dict.fromkeys(note for each in campaigns for note in each.notes)
+    notes += estimation_notes(
+        whole.name, sum(each.unknown_prices for each in campaigns), sum(each.auctions for each in campaigns)
+    )
+    target = budgeting.typical_terms().target
+    gathered = [insight for each in campaigns for insight in each.insights]
+    results = Results([play.row for play in plays], notes, score, target.kind if target else None, gathered, failures)
+    return replace(results, notes=[*notes, *_range_notes(results)])
+
+
+class _Found(NamedTuple):
+    plays: dict[str, list[Traced]]
+    """By bidder."""
+    insights: list[Insight]
+    notes: list[str]
+    unknown_prices: int
+    auctions: int
+
+
+@dataclass(frozen=True)
+class _Job:
+    """The backtest of one campaign, which may run in another process."""
+
+    plan: Plan
+    score: Score
+    seed: int
+    trace: bool
+    insights: bool
+    shows_progress: bool
+
+    def run(
+        self,
+        campaign: str,
+        number: int,
+        training_campaign: str,
+        saved: Saved | ModelError | None,
+        log: AuctionLog,
+        training_log: AuctionLog | None = None,
+    ) -> _Found:
+        if isinstance(saved, ModelError):
+            raise saved
+        if self.score == "clicks" and not log.has_clicks:
+            raise SettingsError(f"{log.name} has no `click` column to rank by. Add one, or drop --score clicks.")
+        planner = Planner(self.plan, log, campaign, number, training_log, training_campaign, saved)
+        plays: dict[str, list[Traced]] = {}
+        insights = []
+        steps = planner.count * (len(self.plan.bidders) + bool(saved))
+        with progress_bar("Backtest", steps) if self.shows_progress else nullcontext(lambda: None) as advance:
+            for trial in planner.trials():
+                for trained in trial.contestants(self.plan.bidders, self.seed):
+                    plays.setdefault(trained.name, []).extend(
+                        Traced(play.row, play.episode.log_rows if self.trace else range(0), play.outcome)
+                        for play in trial.plays(trained, self.trace)
+                    )
+                    if self.insights:
+                        insights.append(gather_insight(trial, trained))
+                    advance()
+        episodes = [*planner.split.training, *planner.split.test]
+        return _Found(plays, insights, planner.notes, count_unknown(episodes), sum(map(len, episodes)))
+
+
+def _range_notes(results: Results) -> list[str]:
+    if results.rows[0].value_low is None:
+        return []
+    totals = results.summary().select("bidder", "value", "estimated_share", "value_low", "value_high")
+    ranges = [
+        f"{bidder} wins {share:.0%} of its value of {value:.4g} at estimated prices. With those at their bounds, it "
+        f"wins from {low:.4g} to {high:.4g}."
+        for bidder, value, share, low, high in totals.iter_rows()
+    ]
+    if results.rows[0].clicks is not None or results.rows[0].conversions is not None:
+        ranges.append("An auction that the log lost has no click or conversion, so those are undercounted.")
+    return ranges
 
 
 def _distinct_names(bidders: Sequence[Bidder], saved: Model | None) -> list[str]:

@@ -1,8 +1,9 @@
 """A trained bidder for each campaign of a log, with what it was trained under, in memory and on disk."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -11,10 +12,11 @@ from bidwright.bidders.catalogue import KINDS
 from bidwright.bidders.equipping import equip
 from bidwright.bidders.wrapper import innermost
 from bidwright.errors import ModelError
+from bidwright.evaluation.parts import Whole
 from bidwright.evaluation.splits import CUT_ALIKE, same_campaign
 from bidwright.files.atomic import StrPath
 from bidwright.files.models import damaged, read_model, write_model
-from bidwright.logs.auction_log import AuctionLog, Cut
+from bidwright.logs.auction_log import Cut
 from bidwright.market.budgeting import Budgeting
 from bidwright.market.protocol import Bidder
 from bidwright.value.valuer import Valuer, ValuerDescription
@@ -32,6 +34,8 @@ class History(msgspec.Struct, frozen=True):
     last_lambda: float | None
     last_date: str | None = None
     """Of its last episode, where the log has times."""
+    stated: dict[str, float] = {}
+    """The terms that were taken from its log, which stand for a later log that states none."""
 
 
 class _Description(msgspec.Struct):
@@ -58,10 +62,16 @@ class Model:
     """The names that `train` was given for the log's columns."""
     failures: Mapping[str, str] = field(default_factory=dict)
     """Why each campaign that has no bidder failed."""
+    notes: Sequence[str] = field(default=(), compare=False)
+    """What `train` took from the log or assumed. They are not saved."""
 
     @property
     def name(self) -> str:
         return next(iter(self.bidders.values())).name
+
+    @cached_property
+    def _campaigns(self) -> set[str]:
+        return {*self.bidders, *self.failures}
 
     def under(self, budgeting: Budgeting) -> "Model":
         """The model, fit to bid under other options than it was trained with."""
@@ -70,14 +80,14 @@ class Model:
                 f"The model was trained for {self.budgeting.auction} price, and what it knows of costs doesn't hold "
                 f"under {budgeting.auction} price. Train one with --auction {budgeting.auction}."
             )
-        terms = budgeting.terms(None)
+        terms = budgeting.typical_terms()
         return replace(self, bidders={campaign: equip(bidder, terms) for campaign, bidder in self.bidders.items()})
 
-    def campaign_for(self, log: AuctionLog, campaign: str) -> str:
-        """Which of the model's campaigns bids for one of the log's."""
+    def campaign_for(self, log: Whole, campaign: str) -> str:
+        """Which of the model's campaigns stands for one of the log's. It may be among the failures."""
         if mismatch := self.cut.mismatch(log.cut):
             raise ModelError(f"The model was trained on {mismatch[0]}, and {log.name} has {mismatch[1]}. {CUT_ALIKE}")
-        if (twin := same_campaign(campaign, log, self.bidders)) is None:
+        if (twin := same_campaign(campaign, log, self._campaigns)) is None:
             raise ModelError(
                 f"The model has no campaign {campaign!r}, which {log.name} has. Train one that includes it, or if it "
                 "was trained with --campaign-per-file, give that here too."
@@ -129,7 +139,7 @@ def load(path: StrPath, bidder: Bidder | None = None) -> Model:
         learned.setdefault(number, {})[array_name] = array
     try:
         plain: Any = bidder or msgspec.convert(description.settings, built_in)
-        untrained = equip(plain, description.budgeting.terms(None))
+        untrained = equip(plain, description.budgeting.typical_terms())
         bidders = {campaign: copy.deepcopy(untrained) for campaign, _ in description.campaigns}
         for position, trained in enumerate(bidders.values()):
             trained.restore(learned.get(str(position), {}))

@@ -50,6 +50,11 @@ class Row(msgspec.Struct, frozen=True):
     monotone_optimum: float | None = None
     """Under first price: the most value from a bid that never falls as value rises."""
     monotone_ratio: float | None = None
+    value_low: float | None = None
+    value_high: float | None = None
+    """Where some prices are unknown: the least and most R of three replays, with them estimated and at each bound."""
+    estimated_share: float | None = None
+    """The share of R that was won where the outcome or the cost rests on an estimated price."""
 
 
 # Columns that results have only where some row has the first of their group.
@@ -57,9 +62,20 @@ OPTIONAL_COLUMNS = (
     ("conversions",),
     ("target", "achieved", "expected_events", "score"),
     ("monotone_optimum", "monotone_ratio"),
+    ("value_low", "value_high", "estimated_share"),
 )
 _COUNTS, _MEANS = ("auctions", "wins", "clicks", "conversions"), ("ratio", "monotone_ratio")
-_AMOUNTS = "value", "optimum", "cost", "budget", "score", "expected_events", "monotone_optimum"
+_AMOUNTS = (
+    "value",
+    "optimum",
+    "cost",
+    "budget",
+    "score",
+    "expected_events",
+    "monotone_optimum",
+    "value_low",
+    "value_high",
+)
 TOLERATED_OVERRUN = 1.05
 
 
@@ -117,6 +133,8 @@ class Results:
                 (events / cost if self.target_kind == "roas" else cost / events).fill_nan(None).alias("achieved"),
                 (overrun <= TOLERATED_OVERRUN).fill_null(pl.col("cost") == 0).mean().alias("on_target"),
             ]
+        if "estimated_share" in rows:
+            figures.append((pl.col("estimated_share").dot("value") / pl.col("value").sum()).fill_nan(0))
         summary = rows.group_by("bidder", *by, maintain_order=True).agg(figures)
         rank = "clicks" if self.ranked_by == "clicks" else "ratio"
         return summary if by else summary.sort(rank, descending=True, maintain_order=True)

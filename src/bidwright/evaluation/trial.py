@@ -2,16 +2,17 @@
 
 import copy
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from bidwright.evaluation.model import History
 from bidwright.evaluation.results import Row
-from bidwright.evaluation.splits import Split, episodes_since
+from bidwright.evaluation.splits import Split
 from bidwright.evaluation.training import fitted
 from bidwright.logs.auction_log import Episode
 from bidwright.market.budgeting import Budgeting
+from bidwright.market.estimation import at_bounds
 from bidwright.market.optimum import Optimum, hindsight_optimum, latest_lambda, monotone_optimum
 from bidwright.market.protocol import Bidder, Opening, Training
 from bidwright.market.replay import Outcome, replay
@@ -27,6 +28,13 @@ class Play(NamedTuple):
     outcome: Outcome
 
 
+class _Replayed(NamedTuple):
+    outcome: Outcome
+    value_low: float | None = None
+    value_high: float | None = None
+    estimated_share: float | None = None
+
+
 @dataclass(frozen=True)
 class Trial:
     split: Split
@@ -39,7 +47,9 @@ class Trial:
     history: History
     """What the model remembers of the campaign."""
     number: int = 0
-    """The campaign's position in the log, from 0."""
+    """Its position in the backtest, from 0, as if each earlier campaign had as many trials as its own."""
+    seen: int = 0
+    """How many of the training episodes the model's bidder knows already."""
 
     @cached_property
     def _optima(self) -> list[Optimum]:
@@ -59,7 +69,7 @@ class Trial:
         """The model's bidder, told of the episodes that came after its training; then the others, trained here."""
         if self.saved:
             saved = copy.deepcopy(self.saved)
-            for episode in episodes_since(self.split.training, self.history.fingerprints):
+            for episode in self.split.training[self.seen :]:
                 saved.finish(episode, self.terms)
             yield saved
         for bidder in untrained:
@@ -71,11 +81,12 @@ class Trial:
             runs = [self._run(bidder, error, trace) for error in self.lambda_errors]
         else:
             runs = [self._run(bidder, None, trace)] * len(self.lambda_errors)
-        for number, (episode, *outcomes) in enumerate(zip(self.split.test, *runs, strict=True)):
-            for error, outcome in zip(self.lambda_errors, outcomes, strict=True):
-                yield Play(self._row(bidder.name, number, error, outcome), episode, outcome)
+        for number, (episode, *replays) in enumerate(zip(self.split.test, *runs, strict=True)):
+            for error, replayed in zip(self.lambda_errors, replays, strict=True):
+                yield Play(self._row(bidder.name, number, error, replayed), episode, replayed.outcome)
 
-    def _row(self, bidder: str, number: int, error: float | None, outcome: Outcome) -> Row:
+    def _row(self, bidder: str, number: int, error: float | None, replayed: _Replayed) -> Row:
+        outcome = replayed.outcome
         episode, optimum, money = self.split.test[number], self._optima[number].value, self.budgeting.money
         target, paid = self.terms.target, (outcome.cost, outcome.events)
         score = outcome.value * target.penalty(*paid) if target else outcome.value
@@ -100,9 +111,12 @@ class Trial:
             score=score if target else None,
             monotone_optimum=monotone,
             monotone_ratio=score / monotone if monotone else None,
+            value_low=replayed.value_low,
+            value_high=replayed.value_high,
+            estimated_share=replayed.estimated_share,
         )
 
-    def _run(self, trained: Bidder, error: float | None, trace: bool) -> list[Outcome]:
+    def _run(self, trained: Bidder, error: float | None, trace: bool) -> list[_Replayed]:
         # A bidder may learn from each episode that it finishes, so every run needs a copy that has seen none.
         bidder, previous, outcomes = copy.deepcopy(trained), self._first_lambda, []
         for number, (episode, optimum) in enumerate(zip(self.split.test, self._attainable, strict=True)):
@@ -111,6 +125,24 @@ class Trial:
             own = optimum.lambda_ or previous
             lambda_0 = previous if error is None else own * (1 + error)
             opening = Opening.of(episode, self.terms, lambda_0, forced=error is not None)
-            outcomes.append(replay(bidder, episode, opening, trace=trace))
+            outcomes.append(_replay(bidder, episode, opening, trace))
             previous = own
         return outcomes
+
+
+def _replay(bidder: Bidder, episode: Episode, opening: Opening, trace: bool) -> _Replayed:
+    if episode.price_range is None:
+        return _Replayed(replay(bidder, episode, opening, trace=trace))
+    values = [replay(copy.deepcopy(bidder), bound, opening).value for bound in at_bounds(episode)]
+    outcome = replay(bidder, episode, opening, trace=True)
+    # Cheaper auctions can drain a budget sooner, so neither bound need be the worst or the best case.
+    values.append(outcome.value)
+
+    assert outcome.bids is not None
+    assert outcome.won is not None
+    least, most = episode.price_range
+    # Under first price, a bid that is known to be high enough also has a known cost.
+    is_unsure = outcome.bids < most if opening.terms.auction == "first" else least < most
+    estimated = float(episode.value[outcome.won & is_unsure].sum())
+    share = min(estimated / outcome.value, 1.0) if estimated else 0.0
+    return _Replayed(outcome if trace else replace(outcome, bids=None, won=None), min(values), max(values), share)

@@ -1,0 +1,87 @@
+"""A log in parts of a few campaigns, each of which one process can read and hold."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, groupby
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bidwright.evaluation.sources import LogOrSource, ReadOptions, open_log, open_survey
+from bidwright.evaluation.workers import Cluster, Workers
+from bidwright.files.finding import File
+from bidwright.files.sources import name_sources
+from bidwright.files.table import POLARS_ERRORS
+from bidwright.logs.auction_log import AuctionLog, Cut
+from bidwright.logs.survey import Survey
+
+Whole = AuctionLog | Survey
+"""A log in memory, or one that is still in its files."""
+
+ROWS_IN_MEMORY = 24_000_000  # in all of this machine's processes together
+MOST_READERS = 4  # by default. Each part may cost a pass over the files, and Polars reads on all cores anyway
+PARTS_FOR_A_WORKER = 16  # of a log in memory, so that all finish at about the same time
+
+
+def open_whole(source: LogOrSource, options: ReadOptions, like: Cut | None, workers: Workers) -> Whole:
+    """Files are left to the workers if those are elsewhere, or if the files are large and read well in parts."""
+    if not isinstance(source, AuctionLog):
+        sources = name_sources(source).values()
+        files = [each for each in sources if isinstance(each, File)]
+        if len(files) == len(sources) and (isinstance(workers, Cluster) or _parquet_rows(files) > ROWS_IN_MEMORY):
+            return open_survey(source, options, like)
+    return open_log(source, options, like)
+
+
+def _parquet_rows(files: Sequence[File]) -> int:
+    """0 unless all are Parquet: any other file would be read whole for each part."""
+    scans = (pl.scan_parquet(file.path, glob=False, hive_partitioning=False) for file in files)
+    try:
+        if all(file.path.suffix.lower() == ".parquet" for file in files):
+            return sum(rows.item() for rows in pl.collect_all(scan.select(pl.len()) for scan in scans))
+    except (OSError, *POLARS_ERRORS):
+        pass  # the reader says what is wrong
+    return 0
+
+
+def rows_of(log: Whole, campaign: str) -> int:
+    return log.campaigns[campaign] if isinstance(log, Survey) else sum(map(len, log.campaigns[campaign]))
+
+
+def divide(rows: Mapping[str, int], in_files: bool, workers: Workers) -> list[list[str]]:
+    """Runs of campaigns with about the same number of rows."""
+    if len(rows) == 1:
+        return [list(rows)]
+    total, count = sum(rows.values()), workers.count
+    if in_files:
+        held_by_all = ROWS_IN_MEMORY * max(count / MOST_READERS, 1)
+        count *= math.ceil(total / held_by_all)
+    else:
+        count *= PARTS_FOR_A_WORKER
+    ends = dict(zip(rows, accumulate(rows.values()), strict=True))
+    runs: Iterator[Any] = groupby(rows, lambda name: int((ends[name] - rows[name] / 2) * count / total))
+    return [list(names) for _, names in runs]
+
+
+@dataclass(frozen=True)
+class Part:
+    whole: Whole
+    campaigns: Sequence[str]
+
+    def read(self) -> AuctionLog:
+        """A log with at least these campaigns."""
+        return self.whole.read(self.campaigns) if isinstance(self.whole, Survey) else self.whole
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process is sent only what it needs."""
+        return Part, (self.whole if isinstance(self.whole, Survey) else self._narrowed(self.whole), self.campaigns)
+
+    def _narrowed(self, log: AuctionLog) -> AuctionLog:
+        part = replace(log, campaigns={name: log.campaigns[name] for name in self.campaigns})
+        if log.features is None:
+            return part
+        rows = np.sort(np.concatenate([each.log_rows for run in part.campaigns.values() for each in run]))
+        kept = rows if log.feature_rows is None else log.feature_rows.searchsorted(rows)
+        return replace(part, features=log.features[kept], feature_rows=rows)
