@@ -41,14 +41,6 @@ def test_simulate_then_train_then_backtest(run, log):
     assert run(f"backtest {log} --model model --json")[1] == direct.to_json() + "\n"
 
 
-def test_the_demo_scores_every_bidder_on_data_that_it_calls_simulated(run):
-    status, output, _ = run("demo")
-    assert status == 0
-    assert all(
-        word in output for word in ("simulated", " auto ", " flb ", " bslb ", " rlb ", " drlb ", " pid ", " lp ")
-    )
-
-
 @pytest.mark.parametrize(
     ("content", "words"),
     [

@@ -6,7 +6,7 @@ import polars as pl
 
 from bidwright.evaluation.results import Results
 from bidwright.report.tables import Columns, amount, print_columns, print_lines
-from bidwright.report.wording import counted
+from bidwright.report.wording import counted, some_of
 
 MOST_CAMPAIGNS_SHOWN = 40
 
@@ -24,14 +24,9 @@ def print_results(results: Results) -> None:
         print_columns("Mean R / R* by campaign", columns, f"and {hidden:,} more in --json" if hidden > 0 else None)
     if len({row.lambda_error for row in results.rows}) > 1:
         print_columns("Mean R / R* by the error of lambda_0", error_columns(results, bidders))
-    if failures := failure_lines(results):
-        hidden = len(failures) - MOST_CAMPAIGNS_SHOWN
-        title = f"These figures leave out {counted(len(failures), 'campaign')} that failed:"
-        print_lines([title, *failures[:MOST_CAMPAIGNS_SHOWN], *[f"and {hidden:,} more"] * (hidden > 0)])
-
-
-def failure_lines(results: Results) -> list[str]:
-    return [f"{campaign}: {message}" for campaign, message in results.failures.items()]
+    if failed := list(results.failures):
+        names = some_of(failed, MOST_CAMPAIGNS_SHOWN)
+        print_lines([f"These figures leave out {counted(len(failed), 'campaign')} that failed: {names}"])
 
 
 def campaign_columns(results: Results, bidders: Sequence[str], campaigns: Sequence[str]) -> Columns:

@@ -7,7 +7,7 @@ import polars as pl
 
 from bidwright.evaluation.results import Results
 from bidwright.files.atomic import StrPath
-from bidwright.report.backtest import campaign_columns, failure_lines, totals_columns
+from bidwright.report.backtest import campaign_columns, totals_columns
 from bidwright.report.charts import Pen, pens
 from bidwright.report.pages import write_page
 from bidwright.report.sections import Section, Study
@@ -15,7 +15,7 @@ from bidwright.report.tables import amount
 from bidwright.report.verdict import verdict
 from bidwright.report.wording import counted
 
-MOST_CAMPAIGNS_SHOWN, MOST_LISTED = 50, 10
+MOST_CAMPAIGNS_SHOWN, MOST_LISTED = 50, 8
 UNDERSPENT = 0.9
 
 _GLOSSARY = {
@@ -23,8 +23,8 @@ _GLOSSARY = {
     "bid is the fairer mark: the best in hindsight of the bids that never fall as value rises.",
     "Score": "Score is value less a penalty for missing the target, and stands for R. Within 5% is the share of "
     "episodes that missed it by no more than that.",
-    "Value's range": "Value's range is with every unknown price at its upper and at its lower bound. Estimated is the "
-    "share of the value that was won at estimated prices.",
+    "Value's range": "Value's range spans three replays: with unknown prices estimated, and at each bound. Estimated is "
+    "the share of the value that was won at estimated prices. Intervals leave that doubt out.",
 }
 
 
@@ -45,7 +45,7 @@ def write_report(results: Results, path: StrPath, *, title: str = "Backtest repo
         title,
         scope=_scope(results),
         verdict=verdict(results, summary),
-        failures=failure_lines(results),
+        failures=list(results.failures.values()),
         notes=list(results.notes),
         advice=advice,
         bars=list(_bars(results, summary, inks)),
@@ -98,12 +98,6 @@ def _advice(results: Results, best: Mapping[str, Any]) -> Iterator[str]:
     if cost < UNDERSPENT * budget:
         cause = "The cost target may be" if results.target_kind else "Low bids, or too few auctions in the log, may be"
         yield f"It left {1 - cost / budget:.0%} of the budget unspent. {cause} what holds it back."
-    if best.get("estimated_share"):
-        yield (
-            f"Some prices are unknown, and {best['estimated_share']:.0%} of its value was won at estimated ones. With "
-            f"those at their bounds, its value of {amount(best['value'])} would be {amount(best['value_low'])} or "
-            f"{amount(best['value_high'])}. The intervals here leave that doubt out."
-        )
 
 
 def _bars(results: Results, summary: pl.DataFrame, inks: Mapping[str, Pen]) -> Iterator[dict[str, object]]:

@@ -10,7 +10,7 @@ from bidwright.evaluation.inspection.inspecting import Campaign, Inspection
 from bidwright.files.finding import name_of_files
 from bidwright.logs.auction_log import DEFAULT_CAMPAIGN
 from bidwright.report.tables import amount, print_columns, print_lines
-from bidwright.report.wording import counted, time_in_episode
+from bidwright.report.wording import counted, some_of, time_in_episode
 
 MOST_ROWS, MOST_NAMES = 10, 40
 SIGMAS_OFF = 3  # more than the intervals' two, as one bin of five would often pass that by chance
@@ -37,8 +37,7 @@ def _reading(found: Inspection) -> Iterator[str]:
     columns = [role if role == name else f"{role} (from {name})" for role, name in found.columns.items()]
     for label, names in (("Columns", columns), ("Features", found.features), ("Ignored", found.ignored)):
         if names:
-            more = f", and {len(names) - MOST_NAMES:,} more" * (len(names) > MOST_NAMES)
-            yield f"{label}: {', '.join(names[:MOST_NAMES])}{more}"
+            yield f"{label}: {some_of(names, MOST_NAMES)}"
     rule = {
         "day": f"calendar days, with --timezone {cut.timezone}",
         "slot column": "as the episode and slot columns say",

@@ -11,6 +11,10 @@ def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def some_of(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + f", and {len(names) - most:,} more" * (len(names) > most)
+
+
 def time_in_episode(share: float, has_times: bool) -> str:
     """A time of day, or the share itself. On the two days when clocks change, it is up to an hour out."""
     return "{:02}:{:02}".format(*divmod(round(share * 24 * 60), 60)) if has_times else f"{share:.0%}"

@@ -148,11 +148,7 @@ def _notes(log: AuctionLog, episodes: Sequence[Episode], prices: Prices | None, 
         )
     if log.reading.was_sorted:
         yield "The rows were out of time order, and were sorted."
-    if (
-        log.has_times
-        and log.cut.slots > 1
-        and not any(each.clock is not None and each.clock.any() for each in episodes)
-    ):
+    if log.has_times and not any(each.time_of(len(each) - 1) for each in episodes):
         yield "Every time is a midnight, so each day is one slot and pacing can't be tested. Export the time of day."
     if not log.has_values:
         yield "The log has no values. A backtest learns them from the features, on its training episodes alone."
@@ -163,5 +159,5 @@ def _notes(log: AuctionLog, episodes: Sequence[Episode], prices: Prices | None, 
             "least that it may be, so costs are too low. A backtest estimates them, and reports a range."
         )
     if prices and prices.zero > SUSPECT_ZEROS * prices.known:
-        yield f"{prices.zero / prices.known:.0%} of prices are 0, which any bid wins. Check that 0 doesn't mean unknown."
+        yield f"{prices.zero / prices.known:.0%} of prices are 0, so any bid wins. Check that 0 isn't for unknown."
     yield WON_ONLY

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from bidwright.evaluation.sources import ReadOptions
 from bidwright.logs.auction_log import AuctionLog, Episode
-from bidwright.market.budgeting import PriceUnit
+from bidwright.market.budgeting import PriceUnit, mean_cost
 from bidwright.market.protocol import TRAINING_PERCENT
 
 EPISODES_WANTED, MOST_EPISODES = 10, 100_000
-BACKTEST = "--bidder auto,pid,bslb --budget-fraction 1/16 --report backtest-report.html"
+BY_FRACTION = "--bidder auto,pid,bslb --budget-fraction 1/16"
+AS_STATED = "--bidder auto,pid,lp"  # which can all hold a cost target
 
 
 class NextStep(NamedTuple):
@@ -50,7 +51,18 @@ def next_step(log: AuctionLog, source: object, options: ReadOptions, price_unit:
         for cause, count in lacks.items()
         if count
     ]
-    return NextStep(_command(source, options, price_unit), advice)
+    if (reading := _reading(source, options, price_unit)) is None:
+        return NextStep(None, advice)
+    terms = AS_STATED if not log.cut.episode_size and not size and _stated_budgets_bind(log) else BY_FRACTION
+    return NextStep(f"bidwright backtest {reading} {terms} --report backtest-report.html", advice)
+
+
+def _stated_budgets_bind(log: AuctionLog) -> bool:
+    """In a sample of the traffic they would buy everything, and every bidder would seem perfect."""
+    terms = {name: stated.terms for name, stated in log.stated.items()}
+    if not terms or any("budget" not in own or str in map(type, own.values()) for own in terms.values()):
+        return False
+    return median(float(own["budget"]) - (mean_cost(log.campaigns[name]) or 0) for name, own in terms.items()) < 0
 
 
 def _training_rows(episodes: Sequence[Episode], size: int | None) -> int:
@@ -68,7 +80,7 @@ def _has_events(episodes: Sequence[Episode], rows: int) -> bool:
     return False
 
 
-def _command(source: object, options: ReadOptions, price_unit: PriceUnit) -> str | None:
+def _reading(source: object, options: ReadOptions, price_unit: PriceUnit) -> str | None:
     sources = source if isinstance(source, list | tuple) else [source]
     if not all(isinstance(each, str | os.PathLike) for each in sources):
         return None
@@ -84,4 +96,4 @@ def _command(source: object, options: ReadOptions, price_unit: PriceUnit) -> str
         words += ["--features", features if isinstance(features, str) else ",".join(features)]
     if price_unit == "cpm":
         words += ["--price-unit", "cpm"]
-    return f"bidwright backtest {shlex.join(words)} {BACKTEST}"
+    return shlex.join(words)
