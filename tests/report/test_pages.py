@@ -94,7 +94,7 @@ def test_drlb_has_a_training_curve_unless_it_comes_from_a_file(text_of, tmp_path
 
 def test_many_campaigns_are_sampled_for_charts_and_the_page_says_so(text_of):
     text = text_of(studied("flb", random_table(auctions=16, campaigns=[f"c{number}" for number in range(52)])))
-    assert "From the first 16 of the 104 test episodes" in text
+    assert "From 16 of the 104 test episodes" in text
     assert "The other 2 are in --csv" in text
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from bidwright.bidders.catalogue import KINDS
 from bidwright.evaluation.results import Results
 from bidwright.files.atomic import StrPath
 from bidwright.report.backtest import campaign_columns, totals_columns
@@ -20,11 +21,11 @@ UNDERSPENT = 0.9
 
 _GLOSSARY = {
     "Of best rising bid": "The optimum pays exactly the market price, which no first-price bidder can. The best rising "
-    "bid is the fairer mark: the best in hindsight of the bids that never fall as value rises.",
+    "bid is the best in hindsight of the bids that never fall as value rises.",
     "Score": "Score is value less a penalty for missing the target, and stands for R. Within 5% is the share of "
     "episodes that missed it by no more than that.",
-    "Value's range": "Value's range spans three replays: with unknown prices estimated, and at each bound. Estimated is "
-    "the share of the value that was won at estimated prices. Intervals leave that doubt out.",
+    "Value's range": "Value's range spans three replays: with unknown prices estimated, and at each bound. Estimated "
+    "is the share of the value won at estimated prices. Intervals leave that doubt out.",
 }
 
 
@@ -39,6 +40,7 @@ def write_report(results: Results, path: StrPath, *, title: str = "Backtest repo
     else:
         why = "The first campaigns failed, and only they are studied closely."
         sections.append(Section("No charts", [why if results.insights else "Call backtest with insights=True."]))
+    best = next(iter(inks))
     write_page(
         path,
         "backtest.html",
@@ -48,6 +50,7 @@ def write_report(results: Results, path: StrPath, *, title: str = "Backtest repo
         failures=list(results.failures.values()),
         notes=list(results.notes),
         advice=advice,
+        built_in=best if best.partition("=")[0] in KINDS else None,
         bars=list(_bars(results, summary, inks)),
         totals=totals,
         glossary=[meaning for header, meaning in _GLOSSARY.items() if header in totals],
@@ -90,6 +93,8 @@ def _advice(results: Results, best: Mapping[str, Any]) -> Iterator[str]:
     ]
     bought = ", with ".join([counted(round(best["wins"]), "impression"), *[" and ".join(prices)] * bool(prices)])
     yield f"{name} spent {amount(cost)} of {amount(budget)} on {bought}."
+    if (attained := best.get("monotone_ratio")) is not None:
+        yield f"It won {attained:.1%} of what the best rising bid would have, which is the fair mark under first price."
     if results.target_kind:
         yield (
             f"Its expected {results.target_kind.upper()} was {amount(best['achieved'])}, and it met the target, or "

@@ -58,14 +58,15 @@ class Study:
         if early := [time for day in days if (time := _runs_out(day)) is not None and time < EARLY]:
             lines.append(
                 f"{self._best} had spent its budget before the last tenth of the episode in {len(early)} of the "
-                f"{len(days)} studied, at the earliest by {self._time(min(early))}."
+                f"{len(days)} studied, at the earliest by {self._moment(min(early))}."
             )
         by_factor = self._budgets.filter(bidder=self._best).rows_by_key("factor", named=True, unique=True)
         half, same, double = (by_factor[factor] for factor in (0.5, 1.0, 2.0))
         if same["value"] > 0:
             more, less = (_change(other["value"] / same["value"]) for other in (double, half))
             lines.append(f"With twice the budget, {self._best} won {more} value; with half, {less}.")
-            if (gain := double["value"] - same["value"]) > 0 and (extra := double["cost"] - same["cost"]) > 0:
+            gain, extra = double["value"] - same["value"], double["cost"] - same["cost"]
+            if gain > 0 and extra > 0 and not self._results.target_kind:  # a target says already what value is worth
                 lines[-1] += (
                     f" A unit of value costs {amount(same['cost'] / same['value'])} now, and each extra one from "
                     f"doubling cost {amount(extra / gain)}: raise the budget if a unit is worth more to you than that."
@@ -76,14 +77,14 @@ class Study:
         table = {
             "Bidder": list(self._days),
             **{
-                f"Spent by {self._time(time)}": [
+                f"Spent by {self._moment(time)}": [
                     f"{np.mean([np.interp(time, day.clock, day.spent) for day in days]):.0%}"
                     for days in self._days.values()
                 ]
                 for time in (0.25, 0.5, 0.75, 1)
             },
             "Ran out, at the earliest": [
-                self._time(min(times)) if (times := list(filter(None, map(_runs_out, days)))) else "never"
+                self._moment(min(times)) if (times := list(filter(None, map(_runs_out, days)))) else "never"
                 for days in self._days.values()
             ],
         }
@@ -113,7 +114,7 @@ class Study:
         lines: list[Line] = [
             (name, self._pens[name], day.clock.repeat(2)[1:-1], day.lambdas.repeat(2)) for name, day in days.items()
         ]
-        day, medians = next(iter(days.values())), {name: np.nanmedian(day.lambdas) for name, day in days.items()}
+        day, medians = next(iter(days.values())), {name: float(np.nanmedian(day.lambdas)) for name, day in days.items()}
         if day.best_lambda:
             lines.append(("optimum", REFERENCE, [0, 1], [day.best_lambda] * 2))
             medians["the optimum"] = day.best_lambda
@@ -172,16 +173,16 @@ class Study:
         alt = "The value that each bidder and the optimum won, against the budget. The next table has the figures."
         figures = {
             "Budget": best["budget"],
-            "Optimum's value": best["optimum"],
-            **{f"{name}'s value": own for name, own in values.items()},
+            "optimum": best["optimum"],
+            **values,
             f"{self._best}'s spend": best["cost"],
         }
-        table = {"Budget times": list(figures)}
+        table = {"Multiple": list(figures)}
         table |= {
             f"{factor:g}": [amount(own[at]) for own in figures.values()] for at, factor in enumerate(BUDGET_FACTORS)
         }
         about = (
-            "The same episodes, replayed with other budgets. Bidders were not trained again for them. A log of won "
+            "The value won in the same episodes with other budgets, for which no bidder trained again. A log of won "
             "auctions shows nothing of the market above the bids that won them, so a larger budget may buy more than "
             "this, and at other prices."
         )
@@ -192,7 +193,7 @@ class Study:
 
     def _training(self) -> Section:
         lines: list[Line] = []
-        scores, loopless, untrained = [], [], []
+        scores, loopless, untrained = [], list[str](), list[str]()
         for name, own in self._insights.items():
             if curves := [each.training_curve for each in own if each.training_curve]:
                 mean = np.mean([list(curve.values()) for curve in curves], axis=0)
@@ -220,7 +221,9 @@ class Study:
     def _sample(self) -> str:
         studied = len(self._days[self._best])
         episodes = len({(row.campaign, row.episode) for row in self._results.rows})
-        return f"From the first {studied:,} of the {episodes:,} test episodes." * (studied < episodes)
+        return f"From {studied:,} of the {episodes:,} test episodes: the first ones, to save time." * (
+            studied < episodes
+        )
 
     @property
     def _basis(self) -> str:
@@ -234,6 +237,9 @@ class Study:
 
     def _time(self, share: float) -> str:
         return time_in_episode(share, self._first.has_times)
+
+    def _moment(self, share: float) -> str:
+        return self._time(share) + " through" * (not self._first.has_times)
 
     def _day_axes(self, lines: Sequence[Line], ylabel: str) -> Axes:
         axes = _axes(lines, "Time of day" if self._first.has_times else "Share of the episode gone", ylabel)

@@ -44,7 +44,7 @@ def verdict(results: Results, summary: pl.DataFrame) -> list[str]:
         certainty = "95% interval {:.1%} to {:.1%}".format(*interval)
     else:
         draws = len({row.episode for row in results.rows if row.ratio is not None})
-        certainty = f"no interval: that takes {FEWEST_FOR_INTERVAL} distinct test episodes, and this had {draws}"
+        certainty = f"no interval from only {counted(draws, 'distinct episode')}"
     share = f"{best['ratio']:.1%} of the most value that the {'terms' if results.target_kind else 'budget'} allowed"
     if not others:
         return [f"{name} won {share} ({certainty}).", "No other bidder was tested. To compare, give --bidder several."]
@@ -60,8 +60,10 @@ def _lead(results: Results, bidder: str, rival: str) -> str:
     digits = max(1, min(-math.floor(math.log10(mean * scale)), 4))
     lead = f"Its lead over {rival} is {mean * scale:.{digits}f} {unit}"
     record = f"it was ahead in {ahead:,} of {counted(draws, 'episode')}"
+    if len({row.campaign for row in results.rows}) > 1:
+        record += ", taking campaigns together"
     if margin is None:
-        return f"{lead}, and {record}: too few to rule out chance."
+        return f"{lead}, and {record}: too few to rule out chance, which takes {FEWEST_FOR_INTERVAL}."
     interval = f"95% interval {(mean - margin) * scale:.{digits}f} to {(mean + margin) * scale:.{digits}f}"
     judgement = "That is more than chance explains." if mean > margin else "That could be chance."
     return f"{lead} on the same episodes ({interval}), and {record}. {judgement}"

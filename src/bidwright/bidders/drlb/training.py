@@ -36,7 +36,7 @@ def train(environment: Environment, settings: DRLBSettings, seed: int) -> tuple[
     reward_net = RewardNet(settings, reward_rng) if settings.reward_net else None
     check_luck = rng.random((2, CHECK_RUNS), np.float32)
     best_score, best, average, finished = -math.inf, agent.q.network, agent.q.network, None
-    curve = {}
+    curve: dict[int, float] = {}
 
     with progress_bar("Training DRLB", rounds) as advance, ThreadPoolExecutor(1) as other_core:
         for rounds_left in reversed(range(rounds)):

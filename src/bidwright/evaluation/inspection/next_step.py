@@ -82,9 +82,10 @@ def _has_events(episodes: Sequence[Episode], rows: int) -> bool:
 
 def _reading(source: object, options: ReadOptions, price_unit: PriceUnit) -> str | None:
     sources = source if isinstance(source, list | tuple) else [source]
-    if not all(isinstance(each, str | os.PathLike) for each in sources):
+    names = [os.fspath(each) for each in sources if isinstance(each, str | os.PathLike)]
+    if len(names) < len(sources):
         return None
-    words = [f"./{name}" if name.startswith("-") else name for name in map(os.fspath, sources)]
+    words = [f"./{name}" if name.startswith("-") else name for name in names]
     for name in ("episode_size", "slots", "timezone"):
         if (option := options.get(name)) is not None:
             words += [f"--{name.replace('_', '-')}", str(option)]
