@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import polars as pl
 import pytest
 
 import bidwright
@@ -68,6 +69,13 @@ def test_a_bad_log_gets_one_message_and_leaves_no_output(run, tmp_path, command,
         ("backtest log.csv --budget 5 --train-episodes most", "--train-episodes"),
         ("train log.csv --budget 5 --output log.csv", "also an input"),
         ("train log.csv --budget 5 --bidder flb,rlb --output model", "one bidder"),
+        ("train . --budget 5 --output log.csv", "also an input"),
+        ("backtest '*.csv' --budget 5 --csv log.csv", "also an input"),
+        ("backtest absent.csv --train . --budget 5 --report log.csv", "also an input"),
+        ("backtest absent.csv --budget 5 --report absent/report.html", "Can't write"),
+        ("backtest log.csv --budget 5 --report out --csv ./out", "name one file"),
+        ("backtest log.csv --budget 5 --column price", "price=win_price"),
+        ("backtest log.csv", "--budget-fraction 1/16"),
         ("simulate --output market.xlsx", ".parquet"),
     ],
 )
@@ -75,6 +83,29 @@ def test_a_bad_option_is_named(run, line, words):
     status, _, errors = run(line)
     assert status != 0
     assert words in errors
+
+
+def test_columns_and_features_are_named_once_for_a_model(run):
+    table = bidwright.simulate_features(days=4, auctions_per_day=1000, click_rate=0.1)
+    table.rename({"price": "paid", "time": "when"}).write_csv("own.csv")
+    reading = "--column price=paid --column time=when --features device,viewability --budget 900"
+    direct = bidwright.backtest(table, budget=900, features=["device", "viewability"]).to_json() + "\n"
+    assert run(f"backtest own.csv {reading} --json")[1] == direct
+    assert run(f"train own.csv {reading} --output model")[0] == 0
+    assert run("backtest own.csv --model model --json")[1] == direct
+
+
+def test_a_failed_campaign_is_named_and_the_others_are_printed_and_written(run, tmp_path):
+    random_table(campaigns="ab")[:1200].write_csv("two.csv")
+    status, output, errors = run("backtest two.csv --bidder flb --budget 900 --json --csv rows.csv --report page.html")
+    assert (status, {row["campaign"] for row in json.loads(output)["results"]}) == (1, {"a"})
+    assert "Error: two.csv, campaign 'b': too few episodes" in errors
+    assert pl.read_csv("rows.csv")["campaign"].to_list() == ["a", "a"]
+    assert "flb" in (tmp_path / "page.html").read_text()
+
+    status, _, errors = run("train two.csv --bidder flb --budget 900 --output model")
+    assert (status, list(bidwright.load("model").bidders)) == (1, ["a"])
+    assert "campaign 'b'" in errors
 
 
 def imported_by(line):

@@ -67,6 +67,14 @@ def test_a_bug_in_a_bidder_is_placed_and_if_all_campaigns_meet_it_is_raised():
         bidwright.backtest(TABLE, bidder_that(lambda training: 1 / 0), **OPTIONS)
 
 
+def test_ctrl_c_in_compiled_code_is_no_campaigns_failure():
+    def interrupt(training):
+        raise SystemError from KeyboardInterrupt()
+
+    with pytest.raises(KeyboardInterrupt):
+        bidwright.backtest(TABLE, bidder_that(interrupt), **OPTIONS)
+
+
 def test_a_large_parquet_log_is_read_in_parts_with_the_same_results(tmp_path, monkeypatch):
     ONE_SHORT.write_parquet(log := tmp_path / "log.parquet")
     options = {"bidder": "bslb,lp", "jobs": 1, **OPTIONS}
@@ -193,6 +201,8 @@ def test_an_address_with_no_scheduler_is_named(monkeypatch):
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
         with pytest.raises(SettingsError, match=f"No Dask scheduler answers at {address}"):
             bidwright.backtest(TABLE, cluster=address, **OPTIONS)
+    with pytest.raises(SettingsError, match="No Dask scheduler answers"):
+        bidwright.backtest(TABLE, cluster="127.0.0.1:port", **OPTIONS)
 
 
 @pytest.mark.parametrize(

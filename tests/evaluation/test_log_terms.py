@@ -7,6 +7,7 @@ import pytest
 
 import bidwright
 from bidwright.errors import SettingsError
+from bidwright.evaluation import parts
 from tests.markets import random_table
 
 PLAIN = random_table(campaigns="12")
@@ -72,6 +73,13 @@ def test_a_model_follows_the_logs_terms_or_else_remembers_its_own(tmp_path):
         ("1", 7, None),
         ("2", 7, None),
     }
+
+
+def test_a_log_that_is_read_in_parts_states_the_same_terms(tmp_path, monkeypatch):
+    PERIODS.write_parquet(log := tmp_path / "periods.parquet")
+    whole = bidwright.backtest(log, "pid")
+    monkeypatch.setattr(parts, "ROWS_IN_MEMORY", 1000)
+    assert bidwright.backtest(log, "pid") == whole
 
 
 def test_a_campaign_whose_periods_disagree_fails_alone():

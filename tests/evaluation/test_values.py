@@ -79,7 +79,7 @@ def test_values_of_two_kinds_are_not_mixed():
         bidwright.backtest(TABLE, model=bidwright.train(valued, "flb", **OPTIONS))
     with pytest.raises(DataError, match="Only one of"):
         bidwright.backtest(TABLE, "flb", train=valued, **OPTIONS)
-    with pytest.raises(DataError, match="no training episode to learn"):
+    with pytest.raises(DataError, match="the value model needs one"):
         bidwright.backtest(TABLE, budget=9, train_episodes=0)
 
 

@@ -87,7 +87,16 @@ def _do(jobs: Sequence[Callable[..., Result]], parts: Sequence[Part]) -> list[Re
         try:
             answers.append(job(*logs))
         except Exception as error:
+            if _is_interruption(error):
+                raise KeyboardInterrupt from None
             traceback.clear_frames(error.__traceback__)  # which would keep the part in memory
             answers.append(_Failure(error))
     logs.clear()
     return answers
+
+
+def _is_interruption(error: BaseException | None) -> bool:
+    """Ctrl-C during a call to compiled code comes out of Numba as the cause of a SystemError."""
+    return isinstance(error, KeyboardInterrupt) or (
+        isinstance(error, SystemError) and _is_interruption(error.__cause__)
+    )

@@ -24,11 +24,6 @@ def completed(split: Split, homes: Homes, valuer: Valuer | None = None) -> tuple
         valuer = None
     elif valuer is not None:
         episodes = _applied(valuer, episodes, homes)
-    elif not split.training:
-        raise DataError(
-            f"{homes[episodes[0]].name} has no values, and no training episode to learn them from. "
-            "Raise --train-episodes, or give --train or --model."
-        )
     else:
         valuer, training = _fitted(split.training, homes)
         episodes = [*training, *_applied(valuer, split.test, homes)]

@@ -82,6 +82,8 @@ class Planner:
             has_start = bidder.starts_cold or None not in plan.lambda_errors or history.last_lambda
             if bidder.needs_training or not has_start:
                 require_training(self.log, self.split, bidder.name)
+        if not (self.log.has_values or saved):
+            require_training(self.log, self.split, "the value model")
         if plan.budgeting.fraction and history.mean_cost is None:
             require_training(self.log, self.split, "--budget-fraction")
         budgeting = plan.budgeting.for_campaign(self.log.stated.get(self.campaign, Stated(history.stated)))
@@ -130,7 +132,7 @@ class Planner:
                 )
             self.notes.append(
                 f"{log.name}: the values are the value model's own predictions, so R / R* judges the bidding and not "
-                "that model. --score clicks ranks by what really happened."
+                "that model." + " --score clicks ranks by what really happened." * log.has_clicks
             )
         elif self.saved and self.saved.valuer:
             self.notes.append(

@@ -15,13 +15,14 @@ from typing import Any, Generic, TypeVar
 import cloudpickle  # type: ignore[import-untyped]
 import loky  # type: ignore[import-untyped]
 
-from bidwright.errors import BidwrightError, SettingsError
+from bidwright.errors import BidwrightError, DataError, SettingsError
 
 Result = TypeVar("Result")
 Task = Callable[[], Result]
 
 HEAD_START = 0.5  # seconds of working alone, within which a small job is over
 CONNECT_SECONDS = 3
+IDLE_SECONDS = 5  # after which a helper leaves, should this process be killed
 NO_PROGRESS_BARS = {"TTY_INTERACTIVE": "0"}  # a helper shares the terminal
 
 
@@ -73,7 +74,7 @@ class _Shared(Generic[Result]):
             return
         position = None
         try:
-            with loky.ProcessPoolExecutor(1, env=NO_PROGRESS_BARS) as process:
+            with loky.ProcessPoolExecutor(1, timeout=IDLE_SECONDS, env=NO_PROGRESS_BARS) as process:
                 try:
                     self._finished(process.submit(_start_up))
                     while (position := self._take()) is not None:
@@ -128,8 +129,8 @@ class Cluster:
                 yield positions[future], WorkerLostError("each worker that took it died. Give the workers more memory.")
             except CancelledError as error:
                 raise SettingsError(f"The scheduler at {self.address} dropped the work. Check its log.") from error
-            except BidwrightError:
-                raise
+            except BidwrightError as error:
+                raise DataError(f"A worker of {self.address} can't read its part of the log. {error}") from error
             except Exception as error:
                 raise SettingsError(
                     f"The cluster at {self.address} can't run the work: {error!r}. Its scheduler and workers need this "
@@ -166,9 +167,11 @@ def _connect(address: str) -> Any:
         raise SettingsError(f"--cluster is {address!r}. {mend}")
     try:
         from distributed import Client
+        from distributed.comm.addressing import get_address_host
     except ImportError as error:
         raise SettingsError('--cluster needs Dask. Install it with: pip install ".[cluster]"') from error
     try:
+        get_address_host(address)  # given a malformed address, a Client hangs as it closes
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError) as error:
         raise SettingsError(f"No Dask scheduler answers at {address} ({error}). {mend}") from error
