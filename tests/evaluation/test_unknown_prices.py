@@ -101,7 +101,7 @@ def test_the_range_and_the_share_by_hand(auction, share):
     assert (row.value_low, row.value_high) == (300, 1500)
     assert row.value * (1 - row.estimated_share) == pytest.approx(1500 * (1 - share))
     assert "800 of 1,000 prices (80.0%) are unknown" in results.notes[0]
-    assert "from 300 to 1500" in results.notes[1]
+    assert results.summary()["value_low", "value_high"].row(0) == (300, 1500)
     assert results.summary()["estimated_share"].to_list() == [pytest.approx(row.estimated_share)]
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from numbers import Real
 from pathlib import Path
@@ -135,10 +135,11 @@ def backtest(
     notes += estimation_notes(
         whole.name, sum(each.unknown_prices for each in campaigns), sum(each.auctions for each in campaigns)
     )
+    if (row := plays[0].row).value_low is not None and (row.clicks, row.conversions) != (None, None):
+        notes.append("An auction that the log lost has no click or conversion, so those are undercounted.")
     target = budgeting.typical_terms().target
     gathered = [insight for each in campaigns for insight in each.insights]
-    results = Results([play.row for play in plays], notes, score, target.kind if target else None, gathered, failures)
-    return replace(results, notes=[*notes, *_range_notes(results)])
+    return Results([play.row for play in plays], notes, score, target.kind if target else None, gathered, failures)
 
 
 class _Found(NamedTuple):
@@ -190,20 +191,6 @@ class _Job:
                     advance()
         episodes = [*planner.split.training, *planner.split.test]
         return _Found(plays, insights, planner.notes, count_unknown(episodes), sum(map(len, episodes)))
-
-
-def _range_notes(results: Results) -> list[str]:
-    if results.rows[0].value_low is None:
-        return []
-    totals = results.summary().select("bidder", "value", "estimated_share", "value_low", "value_high")
-    ranges = [
-        f"{bidder} wins {share:.0%} of its value of {value:.4g} at estimated prices. With those at their bounds, it "
-        f"wins from {low:.4g} to {high:.4g}."
-        for bidder, value, share, low, high in totals.iter_rows()
-    ]
-    if results.rows[0].clicks is not None or results.rows[0].conversions is not None:
-        ranges.append("An auction that the log lost has no click or conversion, so those are undercounted.")
-    return ranges
 
 
 def _distinct_names(bidders: Sequence[Bidder], saved: Model | None) -> list[str]:
