@@ -6,7 +6,7 @@ python -m benchmarks.speed [PART...]
 import sys
 from importlib import import_module
 
-PARTS = ("replay", "training", "process", "reading", "value", "arena", "environments", "bandit")
+PARTS = ("replay", "training", "process", "reading", "campaigns", "value", "arena", "environments", "bandit", "serving")
 
 print("| Work | Bidwright | Baseline | Its figure | Ratio |\n|---|---|---|---|---|")
 for part in sys.argv[1:] or PARTS:

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from bidwright.market.synthetic import simulate as simulate
     from bidwright.market.terms import Terms as Terms
     from bidwright.report.backtest_page import write_report as write_report
+    from bidwright.serve.exchange.rehearsal import rehearse as rehearse
 
 # Each name is imported on first use, so that `--help` doesn't wait for Polars and Numba.
 _HOMES = {
@@ -75,6 +76,7 @@ _HOMES = {
     "replay": "market.replay",
     "simulate": "market.synthetic",
     "simulate_features": "market.featured",
+    "rehearse": "serve.exchange.rehearsal",
     "Terms": "market.terms",
     "write_report": "report.backtest_page",
 }

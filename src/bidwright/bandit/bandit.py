@@ -99,6 +99,11 @@ class Bandit:
         """How many decisions may still get a reward."""
         return len(self._waiting)
 
+    @property
+    def decisions_made(self) -> int:
+        """Which is also the next decision's id."""
+        return self._next_id
+
     def choose(self, context: Context = None, allowed: Allowed = None) -> Decision:
         """Choose among `allowed`, or among all. In a dict, strings are categories and numbers are numbers."""
         columns = self._all if allowed is None else self._actions.allowed_columns(allowed)

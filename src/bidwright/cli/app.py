@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer, echo
 
-from bidwright.cli import bandit, bidding, first_steps, simulation
+from bidwright.cli import bandit, bidding, first_steps, serving, simulation
 from bidwright.errors import BidwrightError
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -17,6 +17,8 @@ for command in (
     bidding.train,
     simulation.simulate,
     simulation.arena,
+    serving.serve,
+    serving.exchange,
 ):
     app.command()(command)
 app.add_typer(bandit.app, name="bandit")

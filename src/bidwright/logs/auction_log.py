@@ -80,6 +80,8 @@ class Episode:
     price_range: tuple[Floats, Floats] | None = None
     """In a log where some prices are unknown, the least and the most that each may be. The two are equal where it is
     known, and the most is infinite where the bid lost or none was placed."""
+    weight: float = 1.0
+    """How many auctions each one here stands for. Above 1 only in the sample that a server keeps of a busy day."""
 
     def __post_init__(self) -> None:
         given_value = self.value

@@ -21,7 +21,7 @@ _TELLING_WORD = re.compile(
     r"|uuid|guid|uid|buyeruid|mac"
 )
 _TELLING_NAME = re.compile(
-    r"|id|index|row|unnamed\d+|logtype|keypage|ipinyouid|ipaddr(ess)?|(did|dpid|mac)(sha1|md5)|(remaining)?budget"
+    r"|id|index|row|unnamed\d+|bidwright|logtype|keypage|ipinyouid|ipaddr(ess)?|(did|dpid|mac)(sha1|md5)|(remaining)?budget"
     r"|(client|user|device)ip|pv(index|aluesigma)|xi|adslot|isend"
     r"|.*(user|device|cookie|visitor|customer|session|request|auction|impression|event|transaction|decision)id"
     r"|(bid|imp|req|row|log|trace|order)id"

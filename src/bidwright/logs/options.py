@@ -32,7 +32,7 @@ class Options:
         self.episode_size = _count("--episode-size", self.episode_size, MAX_EPISODE_SIZE)
         self.slots = _count("--slots", self.slots, MAX_SLOTS)
         self.default_slots = _count("default_slots", self.default_slots, MAX_SLOTS) or DEFAULT_SLOTS
-        self.zone = _zone(self.timezone)
+        self.zone = time_zone(self.timezone)
         self.mapped = _mapped(self.columns or {})
         self.named_features = _named_features(self.features)
 
@@ -45,7 +45,7 @@ def _count(option: str, count: object, most: int) -> int | None:
     return int(count)
 
 
-def _zone(name: str) -> tzinfo:
+def time_zone(name: str) -> tzinfo:
     # The default must work on a system that has no database of time zones.
     if name in ("UTC", "utc"):
         return UTC

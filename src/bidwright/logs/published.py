@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bidwright.files.text_layout import Layout
+from bidwright.logs.served import FORMAT_FIELD
 
 _IPINYOU_COLUMNS = (
     *("bidid", "timestamp", "logtype", "ipinyouid", "useragent", "ip", "region", "city", "adexchange", "domain"),
@@ -55,6 +56,7 @@ AUCTIONNET = Format(
         "target_cpa": "cpaconstraint",
     },
 )
+SERVED = Format("Bidwright's log of bids", {FORMAT_FIELD, "bid_id"}, {}, "cpm")
 
 
 def format_of(columns: Collection[str]) -> Format | None:

@@ -15,6 +15,7 @@ from bidwright.logs.joining import Outline, Reader
 from bidwright.logs.options import Features, Options
 from bidwright.logs.ordering import run_bounds
 from bidwright.logs.roles import STATED, Roles
+from bidwright.logs.served import with_served_logs_merged
 
 LogSource = TableSource | Sequence[TableSource]
 """A file, a folder or a pattern; a Polars, pandas or Arrow table; a dict of arrays; or a list of those."""
@@ -49,7 +50,7 @@ def read_log(
         SettingsError: An option is out of range, or doesn't fit the log.
     """
     options = Options(episode_size, slots, timezone, campaign_per_file, columns, features, default_slots)
-    reader = Reader(sources := name_sources(source), options)
+    reader = Reader(sources := with_served_logs_merged(name_sources(source)), options)
     parts: dict[str, Auctions] = {}
 
     def read(table: Table, roles: Roles) -> None:

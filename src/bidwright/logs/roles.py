@@ -8,7 +8,7 @@ from bidwright.files.table import Kind, Table
 from bidwright.logs.features import choose_features
 from bidwright.logs.names import FACTORS, KINDS, LABELS, usual_role
 from bidwright.logs.options import Options
-from bidwright.logs.published import IPINYOU, Format, format_of
+from bidwright.logs.published import IPINYOU, SERVED, Format, format_of
 
 STATED = ("budget", "target_cpa")
 _VALUES = ("value", *FACTORS)
@@ -85,7 +85,7 @@ def _candidates(table: Table, options: Options) -> tuple[Format | None, dict[str
         if name and name not in table.columns:
             raise table.missing(f"column {name!r}", f"Correct --column {role}={name}.")
     is_plain = _has_exact_names(table, options)
-    published = None if is_plain else format_of(table.columns)
+    published = SERVED if {*SERVED.signature} <= {*table.columns} else None if is_plain else format_of(table.columns)
     free = [name for name in table.columns if name not in options.mapped.values()]
     if options.campaign_per_file:
         free = [name for name in free if name not in table.constants or usual_role(name) != "campaign"]

@@ -25,6 +25,7 @@ from bidwright.logs.options import Options
 from bidwright.logs.published import IPINYOU
 from bidwright.logs.reading import LogSource, announce, assemble
 from bidwright.logs.roles import Roles
+from bidwright.logs.served import with_served_logs_merged
 
 _ROWS_SURVEYED_AT_ONCE = 4_000_000
 
@@ -96,7 +97,8 @@ def survey_log(source: LogSource, **options: Any) -> Survey:
     checked = Options(**options)
     # A query's rows may come in another order each time that it runs.
     sources = {
-        name: each.collect() if isinstance(each, pl.LazyFrame) else each for name, each in name_sources(source).items()
+        name: each.collect() if isinstance(each, pl.LazyFrame) else each
+        for name, each in with_served_logs_merged(name_sources(source)).items()
     }
     reader = Reader(sources, checked)
     censuses: dict[str, _Census | None] = {}

@@ -73,7 +73,7 @@ class Progress(Struct, frozen=True):
     wins: int = 0
     value_won: float = 0.0
     values: Floats = np.zeros(0)
-    """The values offered since the bidder was last asked, won or not."""
+    """The values offered since the bidder was last asked, won or not. A server gives a sample of them."""
     events_won: float = 0.0
     """Under a cost target: the conversions, clicks or revenue that the wins are expected to bring."""
     answers: Answers | None = None

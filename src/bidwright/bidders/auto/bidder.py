@@ -55,9 +55,10 @@ class Auto(Bidder):
         super().start(opening)
         self._periods = self._count_periods(opening.slots, opening.whole_slots)
         self._outlook: Outlook | None = forecast(self._digests, size=opening.size) if self._digests else None
-        self._probe = None if self._digests else Probe(opening.size, self._periods)
+        self._probe = None if self._digests else Probe(opening.size, self._periods, opening.terms.max_bid)
         self._network, self._memory = shipped_network(), blank_memory()
-        self._period, self._period_end, self._spent, self._log_lambda = 0, opening.slots / self._periods, 0.0, 0.0
+        self._period, self._period_end = 0, opening.slots / self._periods
+        self._spent, self._auctions, self._log_lambda = 0.0, 0, 0.0
 
     def decide(self, now: Progress) -> Orders:
         opening, ended = self.opening, now.clock >= self._period_end
@@ -79,7 +80,7 @@ class Auto(Bidder):
         lambda_ = math.exp(min(max(log_lambda, -LOG_LAMBDA_LIMIT), LOG_LAMBDA_LIMIT))
         if opening.forced and not now.auctions:
             lambda_, spend = opening.lambda_0, min(spend, now.budget / 50)
-        self._spent, self._log_lambda = now.spent, math.log(lambda_)
+        self._spent, self._auctions, self._log_lambda = now.spent, now.auctions, math.log(lambda_)
         return Orders(lambda_, until=self._period_end, after_auctions=int(auctions), after_spend=spend or math.inf)
 
     def overruled(self, lambda_: float) -> None:
@@ -98,7 +99,7 @@ class Auto(Bidder):
             now.budget_left,
             float(now.auctions),
             self._log_lambda,
-            float(len(values)),
+            0.0 if fresh else float(now.auctions - self._auctions),
             0.0 if fresh else now.spent - self._spent,
             level,
             float(count),

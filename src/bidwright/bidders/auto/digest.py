@@ -56,6 +56,7 @@ def digest_episode(episode: Episode, periods: int, max_bid: float) -> Digest | N
     """None where no auction has both a value and a price that may be bid."""
     starts = [episode.first_auction_from(period * episode.slots / periods) for period in range(periods + 1)]
     auctions = np.diff(starts).astype(np.float64)
+    auctions *= episode.weight
     rows = np.arange(0, len(episode), -(-len(episode) // MOST_FOR_SHAPE))
     price, value = episode.price[rows], episode.value[rows]
     period = np.repeat(np.arange(periods), np.diff(rows.searchsorted(starts)))

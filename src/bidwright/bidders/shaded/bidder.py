@@ -57,12 +57,12 @@ class Shaded(Wrapper):
 
     def start(self, opening: Opening) -> None:
         super().start(opening)
-        self.inner.start(msgspec.structs.replace(opening, terms=_second_price(opening.terms)))
+        self.inner.start(msgspec.structs.replace(opening, terms=_second_price(opening.terms, opening.terms.max_bid)))
         self._shader: Shader | Search = Search(opening.terms)
         if self._curves:
             self._shader = Shader(self._curves, opening.terms.max_bid)
-        elif opening.terms.max_bid < opening.terms.budget:  # which tells the scale of prices well enough
-            self._shader = self._guess(opening.terms.max_bid * SHARES_OF_MAX_BID)
+        elif opening.terms.max_bid < math.inf:  # which tells the scale of prices well enough
+            self._shader = self._guess(min(opening.terms.max_bid, opening.terms.budget or math.inf) * SHARES_OF_MAX_BID)
 
     def decide(self, now: Progress) -> Orders:
         if self.opening.terms.auction != "first":

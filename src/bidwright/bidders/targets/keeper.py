@@ -37,7 +37,8 @@ class Keeper:
             return
         for episode in episodes[-EPISODES_KEPT:]:
             best = best_purchase(market_price_buyer(episode, terms), terms, tolerance=1e-4)
-            row = target.cost, best.value, best.allowed, best.cost, best.value / (best.lambda_ or math.inf)
+            totals = best.value, best.allowed, best.cost, best.value / (best.lambda_ or math.inf)
+            row = target.cost, *(total * episode.weight for total in totals)
             self._past = np.array([*self._past, row][-EPISODES_KEPT:])
             self._traffic = np.array([*self._traffic, np.diff(episode.slot_starts)][-EPISODES_KEPT:], np.float64)
 

@@ -1,0 +1,1 @@
+"""HTTP: the routes, and the process that serves them."""

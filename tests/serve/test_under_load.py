@@ -1,0 +1,188 @@
+"""The money rules on real processes: many connections, faulty notices, and kill -9."""
+
+import http.client
+import random
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+
+import bidwright
+from tests.serve.processes import wait_until
+from tests.serve.service import KEY, campaign, write_config
+
+DOWN = OSError, http.client.HTTPException
+SHOP = {"id": "shop", "actions": ["mice", "pens"]}
+
+
+@pytest.fixture(params=["two workers", "two hosts"])
+def start_pair(request, start_server, start_redis, tmp_path):
+    def start(config, *options):
+        if request.param == "two workers":
+            return [start_server(config, "--workers", 2, "--state", tmp_path, *options).ready()] * 2
+        shared = "--redis", start_redis().url, *options
+        hosts = [start_server(config, "--state", tmp_path / name, *shared) for name in "ab"]
+        return [host.ready() for host in hosts]
+
+    return start
+
+
+def test_a_budget_is_filled_and_never_passed_under_faulty_notices(start_pair, tmp_path):
+    budget = 3000  # as a sum of prices per thousand
+    config = write_config(tmp_path / "serve.toml", campaign(budget=budget / 1000), exchange={"expiry": 4})
+    servers, paid, most_seen = start_pair(config), [], []
+
+    def be_an_exchange(seed):
+        dice, deadline = random.Random(seed), time.monotonic() + 60
+        while time.monotonic() < deadline and sum(paid) < 0.99 * budget:
+            if (bid := dice.choice(servers).bid()) is None:
+                continue
+            notices, price = ["lurl"] * (dice.random() < 0.8), round(dice.uniform(0, 10), 2)
+            if price <= bid["price"]:
+                paid.append(price)
+                notices = ["burl"] + ["nurl"] * (dice.random() < 0.8)
+            notices += [name for name in notices if dice.random() < 0.2]
+            for name in dice.sample(notices, len(notices)):
+                assert dice.choice(servers).notify(bid[name], price).status == 204
+            if dice.random() < 0.03:
+                most_seen.append(sum(dice.choice(servers).money()))
+
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(be_an_exchange, range(8)))
+    assert 0.97 * budget < sum(paid) <= budget
+    assert max(most_seen) <= budget + 1e-6
+    assert [server.money()[0] for server in servers] == pytest.approx([sum(paid)] * 2)
+
+
+def test_auto_fills_a_rehearsed_day_with_default_settings(start_pair, tmp_path):
+    log = bidwright.simulate(days=4, auctions_per_day=6000, seed=1)
+    bidwright.train(log, budget=40, price_unit="cpm", max_bid=300, train_episodes=3).save(tmp_path / "bidder.model")
+    config = write_config(tmp_path / "serve.toml", campaign(budget=40, bidder=None, model="bidder.model"))
+    servers, day = start_pair(config, "--rehearsal"), bidwright.read_log(log).campaigns["sim-0001"][3]
+    dice, paid = random.Random(0), []
+
+    def offer(auction):
+        moment = {"x-bidwright-time": repr(1_704_326_400 + 900 * day.clock.item(auction))}
+        body = {
+            "id": "r",
+            "imp": [{"id": "1", "ext": {"bidwright": {"value": day.value.item(auction), "campaign": ""}}}],
+        }
+        if (reply := dice.choice(servers).offer(body, KEY, headers=moment)).status == 200:
+            bid, price = reply.json()["seatbid"][0]["bid"][0], day.price.item(auction)
+            notices = (
+                ["nurl", "burl", "burl"][dice.random() < 0.2 :]
+                if bid["price"] >= price
+                else ["lurl"] * (dice.random() < 0.5)
+            )
+            paid.append(price * (bid["price"] >= price))
+            for name in dice.sample(notices, len(notices)):
+                dice.choice(servers).notify(bid[name], price)
+
+    with ThreadPoolExecutor(4) as threads:
+        for first in range(0, len(day), 4):
+            list(threads.map(offer, range(first, min(first + 4, len(day)))))
+    assert 0.97 * 40 < sum(paid) / 1000 <= 40
+    assert servers[0].state()["spent"] == pytest.approx(sum(paid) / 1000)
+
+
+class Load:
+    """Wins every bid at 1, and rewards every choice. Each bill and reward is sent until it is acknowledged."""
+
+    def __init__(self, server):
+        self.server, self.stop = server, threading.Event()
+        self.bills, self.rewarded, self.counted = [], [], []
+        self._threads = ThreadPoolExecutor(4)
+        self._work = [
+            self._threads.submit(self._run, step) for step in (self._bill, self._bill, self._bill, self._reward)
+        ]
+
+    def _run(self, step):
+        for _ in range(1_000_000):
+            if self.stop.is_set():
+                return
+            try:
+                step()
+            except DOWN:
+                time.sleep(0.02)
+
+    def _insist(self, send):
+        replies = []
+
+        def acknowledged():
+            with suppress(*DOWN):
+                replies.append(send())
+                return replies[-1].status != 503
+
+        wait_until(acknowledged)
+        return replies[-1]
+
+    def _bill(self):
+        if bid := self.server.bid():
+            assert self._insist(lambda: self.server.notify(bid["burl"], 1)).status == 204
+            self.bills.append(bid["burl"])
+
+    def _reward(self):
+        if (reply := self.server.operate("POST", "/choose")).status == 200:
+            body = {"id": reply.json()["id"], "reward": 1}
+            assert self._insist(lambda: self.server.operate("POST", "/reward", body)).status == 200
+            self.rewarded.append(body)
+
+    def await_progress(self):
+        bills, rewards = len(self.bills), len(self.rewarded)
+        wait_until(
+            lambda: (
+                any(w.done() for w in self._work) or (len(self.bills) > bills + 20 and len(self.rewarded) > rewards + 3)
+            )
+        )
+
+    def check(self):
+        self.stop.set()
+        for work in self._work:
+            work.result()
+        assert len({body["id"] for body in self.rewarded}) == len(self.rewarded)
+        assert not any(self.server.operate("POST", "/reward", body).json()["counted"] for body in self.rewarded)
+        assert {self.server.notify(url, 1).status for url in self.bills[::7]} == {204}
+        state = self.server.state()
+        assert round(1000 * state["lifetime_spent"], 6) == len(self.bills)
+
+
+def test_no_acknowledged_bill_or_reward_is_lost_or_doubled_in_20_kills(start_server, tmp_path):
+    config = write_config(tmp_path / "serve.toml", campaign(budget=1e6), bandits=[SHOP | {"policy": "linucb"}])
+    server = start_server(config, "--state", tmp_path).ready()
+    load = Load(server)
+    try:
+        for _ in range(20):
+            load.await_progress()
+            server.kill()
+            server.start()
+        load.await_progress()
+    finally:
+        load.stop.set()
+    load.check()
+
+
+def test_nor_in_a_restart_of_redis_and_an_emptied_redis_stops_the_bids(start_server, start_redis, tmp_path):
+    config, redis = write_config(tmp_path / "serve.toml", campaign(budget=1e6), bandits=[SHOP]), start_redis()
+    server = start_server(config, "--state", tmp_path, "--redis", redis.url).ready()
+    load = Load(server)
+    try:
+        for victim in (redis, server, redis):
+            load.await_progress()
+            victim.kill()
+            victim.start()
+        load.await_progress()
+    finally:
+        load.stop.set()
+    load.check()
+
+    pytest.importorskip("redis").Redis.from_url(redis.url).flushall()
+    wait_until(lambda: server.send("GET", "/healthz").json()["ledger"] == "down")
+    assert server.bid() is None
+
+
+def test_a_redis_that_could_forget_a_bill_is_refused(start_server, start_redis, tmp_path, capfd):
+    server = start_server("--demo", "--state", tmp_path, "--redis", start_redis(fsync="everysec").url)
+    assert server.process.wait() == 1
+    assert "Set `appendfsync always`" in capfd.readouterr().err
