@@ -141,6 +141,7 @@ class Load:
         self.stop.set()
         for work in self._work:
             work.result()
+        self._insist(lambda: self.server.send("GET", "/healthz"))  # this thread's connection was to a killed server
         assert len({body["id"] for body in self.rewarded}) == len(self.rewarded)
         assert not any(self.server.operate("POST", "/reward", body).json()["counted"] for body in self.rewarded)
         assert {self.server.notify(url, 1).status for url in self.bills[::7]} == {204}

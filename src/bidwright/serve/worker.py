@@ -137,6 +137,8 @@ class Worker:
         self.clerk.parties += [self.desk, self.selectors, self.counts, *filter(None, [self.fast_clock])]
 
     async def start(self) -> None:
+        if absent := sorted({name for plan in self._setup.plans for name in plan.valuation.absent_features}):
+            logger.warning("Bid requests don't give the features %s, so value models take an average.", absent)
         warm_up(self._setup.plans, self._setup.bandits)
         self.desk.configure(*self._setup[:3])
         self._rounds = asyncio.create_task(self.clerk.run())

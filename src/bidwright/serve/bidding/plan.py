@@ -1,11 +1,11 @@
 """A campaign's settings, joined with its model: who steers it, and what its auctions are worth."""
 
 import hashlib
-import logging
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import tzinfo
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import structs
@@ -23,7 +23,7 @@ from bidwright.logs.options import time_zone
 from bidwright.market.budgeting import IMPRESSIONS_PER_PRICE, TARGETS
 from bidwright.market.protocol import Bidder
 from bidwright.market.terms import Auction, Terms
-from bidwright.serve.bidding.valuation import Valuation
+from bidwright.serve.bidding.valuation import Predictions, Valuation
 from bidwright.serve.config import Campaign, Config
 from bidwright.serve.ledger.accounts import NANOS, Limits
 
@@ -47,7 +47,11 @@ class Plan:
     valuation: Valuation
     is_told_values: bool
 
-    @property
+    @cached_property
+    def usual_predictions(self) -> Predictions:
+        return self.valuation.predict(None)
+
+    @cached_property
     def nanos_per_price(self) -> float:
         return NANOS / self.prices_per_money
 
@@ -85,8 +89,6 @@ def make_plans(config: Config, models: Models, rehearsal: bool) -> list[Plan]:
             plan.check(plan.settings.limits)
         except BidwrightError as error:
             raise SettingsError(f"Campaign {campaign.id!r}: {error}") from error
-    if absent := sorted({name for plan in plans for name in plan.valuation.absent_features}):
-        logging.getLogger("bidwright").warning("Requests have no %s, so value models take an average.", absent)
     return plans
 
 

@@ -22,15 +22,15 @@ class Purse:
     def __bool__(self) -> bool:
         return bool(self._slices or self._returns)
 
-    def take(self, amount: int, expiry: float, now: float) -> int | None:
-        """Reserve a bid. Gives the time at which the ledger releases it, or None if there isn't that much here."""
+    def take(self, amount: int, expiry: float, now: float) -> tuple[int, bool]:
+        """Reserve a bid. Gives its time of release, or 0 if there isn't that much here; and whether to get more."""
         held = self._slices.get(expiry)
         if held is None or held.left < amount or now >= held.usable_until:
-            return None
+            return 0, False
         held.left -= amount
-        self._taken[expiry] = self._taken.get(expiry, 0) + amount
+        self._taken[expiry] = taken = self._taken[expiry] + amount
         self._last_taken = time.monotonic()
-        return held.release_at
+        return held.release_at, held.left < taken
 
     def left(self, expiry: float, now: float) -> int:
         held = self._slices.get(expiry)
@@ -39,9 +39,6 @@ class Purse:
     @property
     def total(self) -> int:
         return sum(held.left for held in self._slices.values())
-
-    def is_low(self, expiry: float) -> bool:
-        return self._slices[expiry].left < self._taken[expiry]
 
     def ask_for(self, amount: int, expiry: float) -> None:
         self._needs[expiry] = self._needs.get(expiry, 0) + amount

@@ -43,7 +43,7 @@ class Roster:
             campaign.row, valuation = row, campaign.plan.valuation
             row[board.SOURCE] = source = sources.setdefault((valuation, campaign.plan.zone), len(sources) + 1)
             row[board.SAMPLE_GAP] = DAY / samples
-            self.predictions[source, :4] = valuation.predict(None)
+            self.predictions[source, :4] = campaign.plan.usual_predictions
             self.note_state(campaign)
         self.sampled = np.empty(len(campaigns), np.int64)
         counts = [len(campaign.plan.settings.creatives) for campaign in campaigns]

@@ -15,8 +15,8 @@ Predictions = tuple[float, float, float, float]
 
 # What other logs call the features that a request has.
 _ALIASES = {
-    **dict.fromkeys(("slotwidth", "w"), "width"),
-    **dict.fromkeys(("slotheight", "h"), "height"),
+    **dict.fromkeys(("slotwidth", "slot_width", "w"), "width"),
+    **dict.fromkeys(("slotheight", "slot_height", "h"), "height"),
     **dict.fromkeys(("slotprice", "bidfloor"), "floor"),
     **dict.fromkeys(("site", "bundle"), "domain"),
     "slotid": "tagid",

@@ -1,7 +1,9 @@
 """The ways to buy an impression: the open auction and each deal, with their floors in the ledger's money."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, Protocol
+from typing import Protocol
+
+from msgspec import Struct
 
 from bidwright.serve.bid_log import Offer
 from bidwright.serve.config import Exchange
@@ -14,7 +16,7 @@ FIRST_PRICE, SECOND_PRICE, FIXED_PRICE = 1, 2, 3
 _NO_DEVICE, _NO_GEO = Device(), Geo()
 
 
-class Lot(NamedTuple):
+class Lot(Struct, gc=False):
     ads: Ads
     floor: float
     """In billionths."""
@@ -82,8 +84,12 @@ def describe(request: Request, impression: Impression, exchange: Exchange, domai
         domain or None,
         _pixels(size.w) if size else None,
         _pixels(size.h) if size else None,
-        *[str(text)[:LONGEST_TEXT] if isinstance(text, str | int) else None for text in texts],  # type: ignore[arg-type]
+        *[text if text is None else _text(text) for text in texts],  # type: ignore[arg-type]
     )
+
+
+def _text(cell: object) -> str | None:
+    return str(cell)[:LONGEST_TEXT] if isinstance(cell, (str, int)) else None
 
 
 def _pixels(count: int | None) -> int | None:

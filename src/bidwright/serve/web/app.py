@@ -1,5 +1,6 @@
 """The ASGI application. Bid requests and notices are handled here, bare, since a framework would double their cost."""
 
+import asyncio
 import gc
 import re
 import sys
@@ -44,6 +45,8 @@ class App:
                     self._move_clock(headers)
                 body = await worker.responder.respond(request, exchange, self._address(scope, headers))
                 worker.counts.tally["requests_bid" if body else "requests_no_bid"] += 1
+                # The other waiting requests go first. Each send empties the processor's caches, so sends are grouped.
+                await asyncio.sleep(0)
                 if body is None:
                     await send(_NO_BID)
                     return await send(_NO_BODY)

@@ -47,6 +47,7 @@ def run_server(launch: Launch, host: str, port: int, say: Callable[[str], None])
         log_level="warning",
         access_log=False,  # it would hold addresses and secrets
         server_header=False,
+        date_header=False,
         proxy_headers=False,
         timeout_keep_alive=KEEP_ALIVE,
         timeout_graceful_shutdown=5,
