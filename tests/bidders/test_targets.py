@@ -20,7 +20,11 @@ def table():
 def test_a_binding_target_is_met_and_used(table, kind, amount, auction, tmp_path):
     terms = {"budget": 1e4, "price_unit": "cpm", "auction": auction, f"target_{kind}": amount}
     results = bidwright.backtest(table, "auto,pid,lp,ocpm", **terms, trace=tmp_path / "trace")
-    won = pl.read_parquet(tmp_path / "trace").filter("won").join(table.with_row_index("row"), on="row", maintain_order="left")
+    won = (
+        pl.read_parquet(tmp_path / "trace")
+        .filter("won")
+        .join(table.with_row_index("row"), on="row", maintain_order="left")
+    )
     events = {"cpc": pl.col("pctr"), "cpa": pl.col("pctr") * pl.col("pcvr")}
     events["roas"] = events["cpa"] * pl.col("revenue")
     cost = pl.col("bid" if auction == "first" else "price").sum() / 1000
@@ -42,7 +46,12 @@ def test_a_loose_target_costs_little_of_the_budgets_value(table):
 def test_ocpm_starts_at_the_target_times_both_rates_and_paces_a_small_budget(table, tmp_path):
     terms = {"budget": 20, "price_unit": "cpm", "target_cpa": 3000, "train_episodes": 0}
     results = bidwright.backtest(table, "ocpm,ocpc", **terms, trace=tmp_path / "trace")
-    trace = pl.read_parquet(tmp_path / "trace").filter(bidder="ocpm").join(table.with_row_index("row"), on="row").sort("row")
+    trace = (
+        pl.read_parquet(tmp_path / "trace")
+        .filter(bidder="ocpm")
+        .join(table.with_row_index("row"), on="row")
+        .sort("row")
+    )
     assert trace["bid"][0] == pytest.approx(1000 * 3000 * table["pctr"][0] * table["pcvr"][0])
     last_wins = trace.filter("won").group_by(pl.col("time").dt.date()).agg(hour=pl.col("time").max().dt.hour())
     assert last_wins["hour"].min() >= 20
