@@ -1,5 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -25,6 +27,9 @@ app.add_typer(bandit.app, name="bandit")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Imports make a million objects that live on, and collecting among them would take a sixth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="bidwright")
     except BidwrightError as error:

@@ -1,9 +1,14 @@
 """How orders become one auction's bid. The replay and the arena compile these functions, and the server calls them."""
 
-import numpy as np
+from pathlib import Path
 
 from bidwright.compiling import helper
 from bidwright.logs.auction_log import Floats
+from bidwright.market import searching
+from bidwright.market.searching import count_up_to
+
+SOURCES = Path(__file__), Path(searching.__file__)
+"""What a function that compiles these must watch."""
 
 
 @helper
@@ -30,14 +35,3 @@ def shaded_bid(worth: float, value: float, floor: float, value_edges: Floats, le
     """The first-price bid for an auction that is worth so much. It meets the floor, or is 0."""
     bid: float = levels[count_up_to(worths[count_up_to(value_edges, value)], worth) - 1]
     return max(bid, floor) if worth >= floor else 0.0
-
-
-@helper
-def count_up_to(ascending: Floats, limit: float) -> int:
-    """How many items are at most the limit. No branch depends on them, since none could be predicted."""
-    first, span = np.uint64(0), np.uint64(len(ascending))
-    while span > 1:
-        half = span >> np.uint64(1)
-        first += half * np.uint64(ascending[first + half] <= limit)
-        span -= half
-    return np.int64(first) + (span > 0 and ascending[first] <= limit)  # type: ignore[return-value]

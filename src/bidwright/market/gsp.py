@@ -20,7 +20,7 @@ SPENT, IMPRESSIONS, VALUE, EVENTS, CLICKS, CONVERSIONS, ROWS = range(10, 17)
 NOBODY = -1
 TURNS = 2**14 - 1  # room for every advertiser. Offers count as tied where they agree to 11 digits.
 
-compiled = compiler(Path(bids.__file__), Path(audience_module.__file__))
+compiled = compiler(*bids.SOURCES, Path(audience_module.__file__))
 
 
 @helper

@@ -1,7 +1,5 @@
 """The compiled loop that plays a log's auctions."""
 
-from pathlib import Path
-
 import numpy as np
 from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -28,7 +26,7 @@ def _screen(
     return candidates
 
 
-@compiler(Path(bids.__file__))
+@compiler(*bids.SOURCES)
 def play_auctions(
     price: Floats,
     value: Floats,

@@ -5,8 +5,8 @@ from numba import njit
 from numpy.typing import NDArray
 
 from bidwright.logs.auction_log import Episode, Floats
-from bidwright.market.bids import count_up_to
 from bidwright.market.lagrange import Buyer, allowances
+from bidwright.market.searching import counts_below
 from bidwright.market.terms import Terms
 
 # Up to these sizes the answer is exact. Beyond them, bids come from a grid of quantiles, and near values share a bid.
@@ -33,23 +33,14 @@ def _cells(
     price: Floats, value: Floats, events: Floats, levels: Floats, tops: Floats
 ) -> tuple[NDArray[np.int64], NDArray[np.int64], Floats]:
     """For each group of values and each level of price in it: the value, events and auctions."""
-    cell = _cell_numbers(price, value, levels, tops)
     width = len(levels) + 1  # the last is for prices above the maximum bid
+    cell = counts_below(tops, value) * width + counts_below(levels, price)
     if len(cell) < len(tops) * width:
         used, cell = np.unique(cell, return_inverse=True)
     else:
         used = np.arange(len(tops) * width)
     totals = np.array([np.bincount(cell, weights, len(used)) for weights in (value, events, None)], float).T.copy()
     return used.searchsorted(np.arange(len(tops) + 1) * width), used % width, totals
-
-
-@njit(cache=True, nogil=True)
-def _cell_numbers(price: Floats, value: Floats, levels: Floats, tops: Floats) -> NDArray[np.int64]:
-    cell = np.empty(len(price), np.int64)
-    for i in range(len(price)):
-        group = count_up_to(tops, np.nextafter(value[i], -1.0))
-        cell[i] = group * (len(levels) + 1) + count_up_to(levels, np.nextafter(price[i], -1.0))
-    return cell
 
 
 @njit(cache=True, nogil=True)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bidwright.logs.auction_log import Episode, Floats
+from bidwright.market.searching import counts_below, counts_up_to
 
 VALUE_BINS, QUANTILE_LEVELS = 8, 192
 LEVELS_PER_DOUBLING, REACH = 8, 16  # the grid goes on evenly, this many times beyond the prices seen
@@ -61,9 +62,9 @@ class WinCurves(NamedTuple):
         pooled = _shares(self.tallies.sum(axis=1, keepdims=True), BROAD_WEIGHT * broad[None])
         return _shares(self.tallies, POOLED_WEIGHT * pooled).cumsum(axis=1)[:, :-1]
 
-    def cells(self, value: Floats, price: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    def cells(self, value: Floats, price: Floats) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Each auction's bin, and the lowest level that reaches its price."""
-        return self.value_edges.searchsorted(value, "right"), self.levels.searchsorted(price)
+        return counts_up_to(self.value_edges, value), counts_below(self.levels, price)
 
     def _tallied(self, value: Floats, least: Floats, most: Floats) -> Self:
         kind = np.where(least == most, EXACT, np.where(np.isfinite(most), AT_MOST, ABOVE))

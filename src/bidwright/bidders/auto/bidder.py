@@ -14,7 +14,7 @@ from bidwright.bidders.auto.outlook import EPISODES_KEPT, Outlook, forecast
 from bidwright.bidders.auto.probe import Probe
 from bidwright.files.models import Arrays, read_model
 from bidwright.learning.mlp import Network, network_from_arrays
-from bidwright.logs.auction_log import Episode
+from bidwright.logs.auction_log import Episode, frozen
 from bidwright.market.protocol import Bidder, Opening, Orders, Progress, Training
 from bidwright.market.terms import Terms
 
@@ -90,7 +90,7 @@ class Auto(Bidder):
         """After a fresh guess, the auctions before it are left out: they were bid on by another rule."""
         opening, values = self.opening, now.values[:0] if fresh else now.values
         coarse = opening.whole_slots and opening.slots <= self._periods
-        level, count = value_level(values)
+        level, count = value_level(frozen(values))
         return Seen(
             float(self._period),
             -1.0 if coarse else max(now.clock * self._periods / opening.slots - self._period, 0.0),

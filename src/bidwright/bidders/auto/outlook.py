@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from bidwright.bidders.auto.digest import BIN_CENTRES, BIN_WIDTH, Digest, histogram
+from bidwright.bidders.auto.digest import BIN_CENTRES, BIN_WIDTH, Digest, histogram, weighted_mean
 from bidwright.learning.mlp import Array
 from bidwright.logs.auction_log import Floats
 
@@ -89,13 +90,13 @@ def forecast(digests: Sequence[Digest], *, size: int | None, guessed: bool = Fal
     noise = float(past.level_noise.mean())
     traits = [
         days[-1],
-        days[-1] + np.average(swings[-1, last_stretch], weights=weights[-1, last_stretch]),
+        days[-1] + weighted_mean(swings[-1, last_stretch], weights[-1, last_stretch]),
         math.log((noise**2 + 1e-3) / (value.swing_size**2 + value.day_size**2 + 0.01)),
         value.days[-1],
         *map(_log_size, (noise, value.day_size, price.day_size, value.swing_size, price.swing_size)),
         _log_size(_root_mean_square(np.diff(days))),
         *(_log_size(_change(swings, weights, lag)) for lag in (1, periods // 12, periods // 3)),
-        np.average(swings**3, weights=weights) / (np.average(swings**2, weights=weights) + 0.01) ** 1.5,
+        weighted_mean(swings**3, weights) / (weighted_mean(swings**2, weights) + 0.01) ** 1.5,
         *traffic_traits,
         2 / episodes - 0.5,
         min(math.log(traffic.sum() / 1e4), 2.5) / 2,
@@ -137,12 +138,17 @@ class _Levels(NamedTuple):
         day_weights = weights.sum(axis=1)
         day_means = (levels * weights).sum(axis=1) / day_weights
         shapes = levels - day_means[:, None]
-        window = np.exp(-0.5 * (np.subtract.outer(np.arange(periods), np.arange(periods)) * 32 / periods) ** 2)
+        window = _smoothing_window(periods)
         smooth = (shapes * weights) @ window / (weights @ window)
         rhythm = _believed(smooth, weights @ window, alone=0.5) + _believed(shapes - smooth, weights, alone=0)
-        mean = np.average(day_means, weights=day_weights)
+        mean = weighted_mean(day_means, day_weights)
         swings, days = shapes - rhythm, day_means - mean
         return cls(mean + rhythm, days, swings, _root_mean_square(days), _root_mean_square(swings, weights))
+
+
+@lru_cache(maxsize=4)
+def _smoothing_window(periods: int) -> Floats:
+    return np.exp(-0.5 * (np.subtract.outer(np.arange(periods), np.arange(periods)) * 32 / periods) ** 2)
 
 
 def _believed(shapes: Floats, weights: Floats, alone: float) -> Floats:
@@ -199,7 +205,9 @@ def _change(swings: Floats, weights: Floats, lag: int) -> float:
 
 
 def _root_mean_square(numbers: Floats, weights: Floats | None = None) -> float:
-    return math.sqrt(np.average(numbers**2, weights=weights)) if numbers.size else 0.0
+    if not numbers.size:
+        return 0.0
+    return math.sqrt(weighted_mean(numbers**2, np.ones(numbers.shape) if weights is None else weights))
 
 
 def _log_size(size: float) -> float:

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from bidwright.compiling import compiler
 from bidwright.logs.auction_log import Floats
-from bidwright.market import bids
-from bidwright.market.bids import count_up_to
+from bidwright.market import searching
 from bidwright.market.protocol import Answers, Shading
+from bidwright.market.searching import count_up_to
 from bidwright.market.win_curves import WinCurves
 
 SURE_ENOUGH = 0.995  # no bid goes higher than it needs for this chance, however much money there is
@@ -19,7 +19,7 @@ MEMORY = 0.06  # the share of an episode over which an answer's weight falls to 
 # How far a day's log odds are expected to differ from the curves: in level, and in steepness.
 SPREADS, GUESSED_SPREADS = (0.7, 0.2), (2.0, 0.3)
 
-compiled = compiler(Path(bids.__file__))
+compiled = compiler(Path(searching.__file__))
 
 
 class Shader:

@@ -1,7 +1,5 @@
 """All campaigns' standing orders in one table, and the compiled loop that ranks them for an auction."""
 
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,7 +13,7 @@ LAMBDA, RATE, EVENT, CAP, SOURCE, OFFERED, DUE_OFFERED, DUE_TIME, SAMPLE_AT, SAM
 GIVEN = 0  # the row of predictions that a request brings with it
 SAMPLED_AT_ONCE = 400.0  # seconds' worth of samples that a campaign may save up
 
-compiled = compiler(Path(bids.__file__))
+compiled = compiler(*bids.SOURCES)
 
 
 @compiled
