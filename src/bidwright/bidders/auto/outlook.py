@@ -148,7 +148,8 @@ class _Levels(NamedTuple):
 
 @lru_cache(maxsize=4)
 def _smoothing_window(periods: int) -> Floats:
-    return np.exp(-0.5 * (np.subtract.outer(np.arange(periods), np.arange(periods)) * 32 / periods) ** 2)
+    distances: Floats = np.subtract.outer(np.arange(periods), np.arange(periods)) * 32 / periods
+    return np.exp(-0.5 * distances**2)
 
 
 def _believed(shapes: Floats, weights: Floats, alone: float) -> Floats:
