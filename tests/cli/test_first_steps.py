@@ -1,5 +1,7 @@
 import json
+import os
 import shlex
+import sys
 from pathlib import Path
 
 import polars as pl
@@ -21,6 +23,8 @@ AWKWARD = {
         "price (from what we $paid)",
     ),
     "no values": (lambda log: log.with_columns(site=pl.col("value") > 0.003).drop("value"), "", "Features: site"),
+    "prices alone": (lambda log: log.select("price"), "", "Impressions, at most"),
+    "clicks alone": (lambda log: log.drop("value"), "", "Calibration can't be checked"),
     "lost bids": (lambda log: log.with_columns(bid=30, won=WON, price=pl.when(WON).then("price")), "", "Known prices"),
     "stated budgets": (lambda log: as_auctionnet(log, 900), "", "auto,pid,lp --report"),
     "ample budgets": (lambda log: as_auctionnet(log, 1e6), "", "the stated budget buys every auction"),
@@ -88,3 +92,21 @@ def test_many_campaigns_take_one_screen_and_their_names_stay_text(run):
     assert "and 190 more" in output
     assert "[bold]0" in output
     assert "\x1b" not in output
+
+
+def test_the_report_that_inspect_suggests_stays_out_of_the_folder_that_is_read(run):
+    command = run("inspect .")[1].splitlines()[-1].strip().removeprefix("bidwright ")
+    assert run(command)[0] == run("inspect .")[0] == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_names_that_are_not_unicode_are_read_and_written(run, kind):
+    (folder := Path(os.fsdecode(b"caf\xe9"))).mkdir()
+    log = folder / f"{folder}.{kind}"
+    assert run(f"simulate --days 3 --auctions-per-day 50 --output {log}")[0] == 0
+    assert json.loads(run(f"inspect {log} --json")[1])["files"] == {f"caf\\xe9/caf\\xe9.{kind}": 150}
+    assert run(f"train {log} --budget 99 --bidder flb --column campaign= --campaign-per-file --output {log}.m")[0] == 0
+    outputs = f"--trace {folder}/bids --csv {folder}/rows"
+    assert run(f"backtest {log} --budget 99 --bidder flb {outputs}")[0] == 0
+    assert pl.read_parquet((folder / "bids").read_bytes())["file"][0].startswith("caf")

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import bidwright
-from bidwright.errors import SettingsError
+from bidwright.errors import DataError, SettingsError
 from bidwright.evaluation import parts
 from tests.markets import random_table
 
@@ -99,3 +99,23 @@ def test_a_format_with_cpm_prices_is_taken_at_its_word():
     )
     assert bidwright.train(log, "flb", budget_fraction=0.1).budgeting.price_unit == "cpm"
     assert "--price-unit cpm" in bidwright.backtest(log, model=bidwright.train(PLAIN, "flb", budget=500)).notes[0]
+
+
+def test_training_checks_the_events_of_a_target_as_a_backtest_does():
+    assert "taken as the expected click" in bidwright.train(PLAIN, "lp", budget=900, target_cpc=50).notes[0]
+    with pytest.raises(DataError, match="can't be the chance of a click"):
+        bidwright.train(PLAIN.with_columns(value=5), "lp", budget=900, target_cpc=50)
+
+
+def test_a_value_of_one_buys_impressions_and_predicts_no_event():
+    prices, ones = PLAIN.drop("value"), {"columns": {"value": "1"}, "budget": 900}
+    expected = bidwright.backtest(PLAIN.with_columns(value=1), "bslb", budget=900).rows
+    assert bidwright.backtest(prices, model=bidwright.train(prices, "bslb", **ones)).rows == expected
+    with pytest.raises(DataError, match="no click can be expected"):
+        bidwright.backtest(prices, target_cpc=50, **ones)
+
+
+def test_a_model_under_another_price_unit_gets_a_note():
+    model = bidwright.train(PLAIN, "flb", budget=900)
+    assert "not converted" in bidwright.backtest(PLAIN, model=model, price_unit="cpm").notes[0]
+    assert not bidwright.backtest(PLAIN, model=model, price_unit="impression").notes

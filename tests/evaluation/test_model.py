@@ -105,3 +105,17 @@ def test_a_model_catches_up_on_the_episodes_between_its_training_and_the_test():
 def test_a_model_cannot_roll():
     with pytest.raises(SettingsError, match="can't test a --model"):
         bidwright.backtest(TABLE, model=bidwright.train(TABLE, "flb", budget=900), rolling=True)
+
+
+def test_saving_warns_of_training_that_it_cannot_keep(tmp_path, caplog):
+    class Forgetful(bidwright.Bidder):
+        def fit(self, training):
+            self.lambda_ = 2.0
+
+        def decide(self, now):
+            return bidwright.Orders(self.lambda_)
+
+    bidwright.train(TABLE, "flb", budget=900).save(tmp_path / "model")
+    assert not caplog.text
+    bidwright.train(TABLE, Forgetful(), budget=900).save(tmp_path / "model")
+    assert "keeps nothing that its `fit` found" in caplog.text

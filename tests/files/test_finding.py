@@ -1,9 +1,11 @@
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
 from bidwright.errors import DataError, OutputError
 from bidwright.files.atomic import check_output
+from bidwright.files.finding import find_files
 from bidwright.files.sources import name_sources
 
 FOUND = ["log/day 2/a.csv", "log/day 10/a.csv", "log/z.csv"]
@@ -34,3 +36,17 @@ def test_an_empty_folder_and_a_delta_table_are_refused():
 def test_an_output_may_not_replace_a_file_that_was_found(source):
     with pytest.raises(OutputError, match="also an input"):
         check_output("log/z.csv", [source])
+
+
+@pytest.mark.parametrize(
+    "source", ["log", ".", "log/*", "log/**", "log/**/*.csv", "l?g", "log/day*/*", "*.csv", "none"]
+)
+@pytest.mark.parametrize(
+    "output", ["o.csv", "log/o.csv", "log/o.html", "log/day 2/o.csv", "log/_o", "log/_temporary/o"]
+)
+def test_an_output_is_refused_just_where_the_next_run_would_read_it(source, output):
+    Path(output).touch()
+    would_be_read = Path(output) in map(Path, find_files(source))
+    Path(output).unlink()
+    with pytest.raises(OutputError, match="as part of") if would_be_read else nullcontext():
+        check_output(output, [source])

@@ -8,6 +8,7 @@ from typer import Argument, BadParameter, Option, Typer, echo
 
 from bidwright.cli import options
 from bidwright.files.atomic import check_output
+from bidwright.files.finding import as_text
 
 if TYPE_CHECKING:
     from bidwright.bandit import LoggedDecisions
@@ -110,7 +111,7 @@ def train(
     )
     trained = bandit.train(decisions, policy, **settings)
     trained.save(output)
-    echo(f"Saved {policy} to {output}. Decisions: {len(decisions):,}. Actions: {len(trained.actions):,}.")
+    echo(f"Saved {policy} to {as_text(output)}. Decisions: {len(decisions):,}. Actions: {len(trained.actions):,}.")
     for kind, names in zip(("Categories", "Numbers"), trained.feature_names, strict=True):
         more = f", and {len(names) - 12} more" if len(names) > 12 else ""
         echo(f"{kind}: {', '.join(map(repr, names[:12])) or 'none'}{more}.")

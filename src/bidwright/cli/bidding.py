@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import BadParameter, Exit, Option, echo
 
 import bidwright
 from bidwright.cli import options
 from bidwright.files.atomic import check_output
+from bidwright.files.finding import as_text
 
 
+@options.taking(options.TRAINING)
 def backtest(
     logs: options.Logs,
     bidder: Annotated[
@@ -18,45 +20,27 @@ def backtest(
         Option(help="Between commas: auto (the default), drlb, rlb, pid, lp, bslb, flb, ocpm, ocpc, cpm=BID, cpc=BID."),
     ] = None,
     model: Annotated[Path | None, Option(help="A file from `train`. Its options stand where none are given.")] = None,
-    budget: options.Budget = None,
-    budget_fraction: options.BudgetFraction = None,
-    max_bid: options.MaxBid = None,
-    price_unit: options.PriceUnit = None,
-    auction: options.Auction = None,
-    target_cpa: options.TargetCPA = None,
-    target_cpc: options.TargetCPC = None,
-    target_roas: options.TargetROAS = None,
-    stated_target: options.StatedTarget = None,
     train: Annotated[
         list[Path] | None,
         Option(help="A log to train on, once for each file. All of LOG is tested.", rich_help_panel=options.EPISODES),
     ] = None,
-    train_episodes: options.TrainEpisodes = None,
     rolling: Annotated[
         bool,
         Option(
             "--rolling", help="Test each episode in turn, trained on all before it.", rich_help_panel=options.EPISODES
         ),
     ] = False,
-    episode_size: options.EpisodeSize = None,
-    slots: options.Slots = None,
-    timezone: options.Timezone = None,
-    campaign_per_file: options.CampaignPerFile = False,
-    columns: options.Columns = None,
-    features: options.Features = None,
     lambda_error: Annotated[
         str | None, Option(metavar="E,...", help="Start each test episode at its own lambda* x (1 + E).")
     ] = None,
     score: Annotated[
         Literal["value", "clicks"], Option(help="What to rank bidders by.", case_sensitive=False)
     ] = "value",
-    seed: options.Seed = 0,
-    jobs: options.Jobs = None,
-    cluster: options.Cluster = None,
     json: Annotated[bool, Option("--json", help="Print a row for each bidder and test episode, as JSON.")] = False,
     trace: Annotated[Path | None, Option(help="Write every bid to this Parquet file.")] = None,
     report: Annotated[Path | None, Option(help="Write a report to this HTML file.")] = None,
     csv: Annotated[Path | None, Option(help="Write the rows of --json to this CSV file.")] = None,
+    **shared: Any,
 ) -> None:
     """Train on a log's first episodes, and score bidders on the rest against the hindsight optimum."""
     from bidwright.report.backtest import print_results
@@ -66,31 +50,13 @@ def backtest(
         logs,
         bidder,
         model=model,
-        budget=budget,
-        budget_fraction=budget_fraction,
-        max_bid=max_bid,
-        price_unit=price_unit,
-        auction=auction,
-        target_cpa=target_cpa,
-        target_cpc=target_cpc,
-        target_roas=target_roas,
-        stated_target=stated_target,
         train=train or None,
-        train_episodes=options.episode_count(train_episodes),
         rolling=rolling,
         lambda_error=options.numbers(lambda_error, "--lambda-error"),
         score=score,
-        seed=seed,
-        jobs=jobs,
-        cluster=cluster,
         trace=trace,
         insights=report is not None,
-        episode_size=episode_size,
-        slots=slots,
-        timezone=timezone,
-        campaign_per_file=campaign_per_file,
-        columns=options.column_mapping(columns),
-        features=options.feature_names(features),
+        **shared,
     )
     if json:
         echo(results.to_json().encode())
@@ -122,58 +88,21 @@ def _check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
         raise BadParameter("Two of --trace, --report and --csv name one file. Give each its own.")
 
 
+@options.taking(options.TRAINING)
 def train(
     logs: options.Logs,
     output: Annotated[Path, Option(help="The model file to write.")],
     bidder: Annotated[str, Option(help="The bidder to train.")] = "auto",
-    budget: options.Budget = None,
-    budget_fraction: options.BudgetFraction = None,
-    max_bid: options.MaxBid = None,
-    price_unit: options.PriceUnit = None,
-    auction: options.Auction = None,
-    target_cpa: options.TargetCPA = None,
-    target_cpc: options.TargetCPC = None,
-    target_roas: options.TargetROAS = None,
-    stated_target: options.StatedTarget = None,
-    train_episodes: options.TrainEpisodes = None,
-    episode_size: options.EpisodeSize = None,
-    slots: options.Slots = None,
-    timezone: options.Timezone = None,
-    campaign_per_file: options.CampaignPerFile = False,
-    columns: options.Columns = None,
-    features: options.Features = None,
-    seed: options.Seed = 0,
-    jobs: options.Jobs = None,
-    cluster: options.Cluster = None,
+    **shared: Any,
 ) -> None:
     """Train a bidder for each campaign of a log, and save them as one model."""
     check_output(output, logs)
-    model = bidwright.train(
-        logs,
-        bidder,
-        budget=budget,
-        budget_fraction=budget_fraction,
-        max_bid=max_bid,
-        price_unit=price_unit,
-        auction=auction or "second",
-        target_cpa=target_cpa,
-        target_cpc=target_cpc,
-        target_roas=target_roas,
-        stated_target=stated_target,
-        train_episodes=options.episode_count(train_episodes),
-        seed=seed,
-        jobs=jobs,
-        cluster=cluster,
-        episode_size=episode_size,
-        slots=slots,
-        timezone=timezone,
-        campaign_per_file=campaign_per_file,
-        columns=options.column_mapping(columns),
-        features=options.feature_names(features),
-    )
+    model = bidwright.train(logs, bidder, **shared)
     model.save(output)
     episodes = sum(len(history.fingerprints) for history in model.histories.values())
-    echo(f"Saved {model.name} to {output}. Campaigns: {len(model.bidders):,}. Training episodes: {episodes:,}.")
-    if train_episodes is None:
+    echo(
+        f"Saved {model.name} to {as_text(output)}. Campaigns: {len(model.bidders):,}. Training episodes: {episodes:,}."
+    )
+    if shared["train_episodes"] is None:
         echo("The last 30% of episodes were kept for a backtest. To train on those too, add --train-episodes all.")
     _conclude(model.notes, model.failures)

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option, echo
 
 import bidwright
 from bidwright.cli import options
+from bidwright.files.finding import as_text
 
 DEMO_TITLE = "Bidwright's demo, on a simulated market"
 
@@ -30,34 +31,21 @@ def demo(
     print_results(results)
     note = f"These are {about} On a real market, bidders may rank otherwise."
     bidwright.write_report(replace(results, notes=[note, *results.notes]), report, title=DEMO_TITLE)
-    echo(f"The report is in {report}. Open it in a browser.")
+    echo(f"The report is in {as_text(report)}. Open it in a browser.")
     echo("Next, on a log of your own: bidwright inspect LOG")
 
 
+@options.taking(options.READING)
 def inspect(
     logs: options.Logs,
     price_unit: options.PriceUnit = None,
-    episode_size: options.EpisodeSize = None,
-    slots: options.Slots = None,
-    timezone: options.Timezone = None,
-    campaign_per_file: options.CampaignPerFile = False,
-    column: options.Columns = None,
-    features: options.Features = None,
     json: Annotated[bool, Option("--json", help="Print all of it, with every campaign and gap, as JSON.")] = False,
+    **reading: Any,
 ) -> None:
     """Say what a log holds and how it was read, what budgets could buy in it, and what to run next."""
     from bidwright.report.inspection import print_inspection
 
-    found = bidwright.inspect(
-        logs,
-        price_unit=price_unit,
-        episode_size=episode_size,
-        slots=slots,
-        timezone=timezone,
-        campaign_per_file=campaign_per_file,
-        columns=options.column_mapping(column),
-        features=options.feature_names(features),
-    )
+    found = bidwright.inspect(logs, price_unit=price_unit, **reading)
     if json:
         echo(found.to_json().encode())
     else:

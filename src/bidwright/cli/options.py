@@ -1,7 +1,10 @@
 """Options that several commands share."""
 
+from collections.abc import Callable, Mapping
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from typer import Argument, BadParameter, Option
 
@@ -113,3 +116,55 @@ def numbers(text: str | None, flag: str) -> list[float] | None:
         return None if text is None else [float(part) for part in text.split(",")]
     except ValueError:
         raise BadParameter(f"{text!r} is not a list of numbers, such as -0.6,0.3.", param_hint=flag) from None
+
+
+class Shared(NamedTuple):
+    annotation: object
+    default: object = None
+    parse: Callable[[Any], object] = lambda given: given
+
+
+READING = {
+    "episode_size": Shared(EpisodeSize),
+    "slots": Shared(Slots),
+    "timezone": Shared(Timezone),
+    "campaign_per_file": Shared(CampaignPerFile, False),
+    "columns": Shared(Columns, parse=column_mapping),
+    "features": Shared(Features, parse=feature_names),
+}
+TRAINING = {
+    "budget": Shared(Budget),
+    "budget_fraction": Shared(BudgetFraction),
+    "max_bid": Shared(MaxBid),
+    "price_unit": Shared(PriceUnit),
+    "auction": Shared(Auction),
+    "target_cpa": Shared(TargetCPA),
+    "target_cpc": Shared(TargetCPC),
+    "target_roas": Shared(TargetROAS),
+    "stated_target": Shared(StatedTarget),
+    "train_episodes": Shared(TrainEpisodes, parse=episode_count),
+    **READING,
+    "seed": Shared(Seed, 0),
+    "jobs": Shared(Jobs),
+    "cluster": Shared(Cluster),
+}
+
+
+def taking(group: Mapping[str, Shared]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these options in place of its `**keywords`, where they arrive as the library takes them."""
+
+    def extend(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def run(**given: Any) -> None:
+            command(**given | {name: option.parse(given[name]) for name, option in group.items()})
+
+        *own, _ = signature(command).parameters.values()
+        shared = [
+            Parameter(name, Parameter.KEYWORD_ONLY, default=option.default, annotation=option.annotation)
+            for name, option in group.items()
+        ]
+        run.__signature__ = Signature([*own, *shared])  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared)}
+        return run
+
+    return extend

@@ -7,6 +7,7 @@ from typer import Argument, BadParameter, Option, echo
 
 import bidwright
 from bidwright.cli import options
+from bidwright.files.finding import as_text
 
 
 def simulate(
@@ -23,7 +24,7 @@ def simulate(
     write = table_writer(output)
     log = (bidwright.simulate_features if features else bidwright.simulate)(days, auctions_per_day, campaigns, seed)
     write(log)
-    echo(f"Wrote {len(log):,} simulated auctions to {output}.")
+    echo(f"Wrote {len(log):,} simulated auctions to {as_text(output)}.")
 
 
 def arena(

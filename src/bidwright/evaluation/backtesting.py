@@ -1,6 +1,5 @@
 """The backtest: train bidders on earlier episodes, and score them on later ones against the hindsight optimum."""
 
-import os
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -15,12 +14,12 @@ from bidwright.evaluation.campaigns import over_campaigns
 from bidwright.evaluation.completing import count_unknown, estimation_notes
 from bidwright.evaluation.insights import Insight, gather_insight
 from bidwright.evaluation.log_terms import Asked
-from bidwright.evaluation.model import Model, load
+from bidwright.evaluation.model import Model, blamed_on_model, load
 from bidwright.evaluation.parts import open_whole
 from bidwright.evaluation.planning import Plan, Planner, Saved
 from bidwright.evaluation.recalling import recalled
 from bidwright.evaluation.results import Results, Score
-from bidwright.evaluation.sources import LogOrSource, ReadOptions
+from bidwright.evaluation.sources import LogOrSource, ReadOptions, paths_of
 from bidwright.evaluation.splits import TrainEpisodes, campaign_to_train_on, check_train_episodes
 from bidwright.evaluation.trace import Traced, write_trace
 from bidwright.evaluation.training import check_seed
@@ -89,7 +88,6 @@ def backtest(
 
     A campaign that fails is left out, and named in `Results.failures`. If all fail, the first one's error is raised.
     """
-    model_file = [model] if isinstance(model, str | os.PathLike) else []
     saved = model if model is None or isinstance(model, Model) else load(model)
     bidders = [] if saved and bidder is None else choose_bidders(DEFAULT_BIDDER if bidder is None else bidder)
     names = _distinct_names(bidders, saved)
@@ -110,12 +108,12 @@ def backtest(
         raise SettingsError(f"--score is {score!r}. Give value or clicks.")
     if trace is not None and Path(trace).suffix.lower() in (".csv", ".tsv", ".json", ".txt"):
         raise SettingsError(f"--trace writes Parquet, which {trace} would hide. End its name in .parquet.")
+    if trace is not None:
+        check_output(trace, [*paths_of(log), *paths_of(train), *paths_of(model)])
 
     with open_workers(jobs, cluster) as workers:
         whole = open_whole(log, recalled(saved, log, reading), saved.cut if saved else None, workers)
         earlier = None if train is None else open_whole(train, recalled(saved, train, reading), whole.cut, workers)
-        if trace is not None:
-            check_output(trace, [*whole.files, *(earlier.files if earlier else ()), *model_file])
         budgeting, notes = asked.on(whole)
         plan = Plan(train_episodes, rolling, budgeting, errors, asked.equipped(budgeting))
         saved = saved and saved.under(budgeting)
@@ -181,11 +179,12 @@ class _Job:
         steps = planner.count * (len(self.plan.bidders) + bool(saved))
         with progress_bar("Backtest", steps) if self.shows_progress else nullcontext(lambda: None) as advance:
             for trial in planner.trials():
-                for trained in trial.contestants(self.plan.bidders, self.seed):
-                    plays.setdefault(trained.name, []).extend(
-                        Traced(play.row, play.episode.log_rows if self.trace else range(0), play.outcome)
-                        for play in trial.plays(trained, self.trace)
-                    )
+                for position, trained in enumerate(trial.contestants(self.plan.bidders, self.seed)):
+                    with blamed_on_model(trained) if saved and not position else nullcontext():
+                        plays.setdefault(trained.name, []).extend(
+                            Traced(play.row, play.episode.log_rows if self.trace else range(0), play.outcome)
+                            for play in trial.plays(trained, self.trace)
+                        )
                     if self.insights:
                         insights.append(gather_insight(trial, trained))
                     advance()

@@ -46,6 +46,11 @@ class Asked:
             mend = " --stated-target holds each campaign to its target." * offer
             notes.append(f"{log.name} states each campaign's {unused}, which the options override.{mend}")
 
+        if self.before and budgeting.price_unit != self.before.price_unit:
+            notes.append(
+                f"The model was trained with --price-unit {self.before.price_unit}. Its budget, target and bids are "
+                f"not converted to --price-unit {budgeting.price_unit}, so give those anew, or train again."
+            )
         if _is_cpm(log) and not self._has("price_unit"):
             if self.before is None:
                 budgeting = replace(budgeting, price_unit="cpm")

@@ -1,28 +1,33 @@
 """A trained bidder for each campaign of a log, with what it was trained under, in memory and on disk."""
 
 import copy
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from bidwright.bidders.catalogue import KINDS
 from bidwright.bidders.equipping import equip
 from bidwright.bidders.wrapper import innermost
-from bidwright.errors import ModelError
+from bidwright.errors import BidwrightError, ModelError
 from bidwright.evaluation.parts import Whole
 from bidwright.evaluation.splits import CUT_ALIKE, same_campaign
 from bidwright.files.atomic import StrPath
-from bidwright.files.models import damaged, read_model, write_model
+from bidwright.files.models import Arrays, damaged, read_model, write_model
 from bidwright.logs.auction_log import Cut
+from bidwright.logs.options import Options
 from bidwright.market.budgeting import Budgeting
 from bidwright.market.protocol import Bidder
 from bidwright.value.valuer import Valuer, ValuerDescription
 
 KIND = "bidder"
 VALUER = "value-{}"  # where a campaign's value model has its arrays
+FAULTS = (ArithmeticError, LookupError, TypeError, ValueError)  # what arrays of the wrong shape or size lead to
 
 
 class History(msgspec.Struct, frozen=True):
@@ -108,6 +113,10 @@ class Model:
         }
         first = innermost(next(iter(self.bidders.values())))
         kind = next((name for name, known in KINDS.items() if known is type(first)), None)
+        if type(first).fit is not Bidder.fit and type(first).learned is Bidder.learned:
+            logging.getLogger("bidwright").warning(
+                "%s has no `learned` and `restore`, so %s keeps nothing that its `fit` found.", first.name, path
+            )
         settings: dict[str, Any] = msgspec.to_builtins(first) if kind else {}
         campaigns = [(campaign, self.histories[campaign]) for campaign in self.bidders]
         description = _Description(
@@ -121,6 +130,17 @@ class Model:
             dict(self.failures),
         )
         write_model(path, KIND, description, arrays)
+
+
+@contextmanager
+def blamed_on_model(bidder: Bidder) -> Iterator[None]:
+    """Around the work of a model's bidder. A fault in a user's own class keeps its traceback."""
+    try:
+        yield
+    except FAULTS as error:
+        if isinstance(error, BidwrightError) or type(innermost(bidder)) not in KINDS.values():
+            raise
+        raise damaged("The model", f"{bidder.name} can't bid with it: {error!r}") from error
 
 
 def load(path: StrPath, bidder: Bidder | None = None) -> Model:
@@ -138,6 +158,7 @@ def load(path: StrPath, bidder: Bidder | None = None) -> Model:
         number, _, array_name = key.partition("/")
         learned.setdefault(number, {})[array_name] = array
     try:
+        _check_saved(description, arrays if built_in else {})
         plain: Any = bidder or msgspec.convert(description.settings, built_in)
         untrained = equip(plain, description.budgeting.typical_terms())
         bidders = {campaign: copy.deepcopy(untrained) for campaign, _ in description.campaigns}
@@ -147,7 +168,20 @@ def load(path: StrPath, bidder: Bidder | None = None) -> Model:
             campaign: Valuer.restore(valuer, learned.get(VALUER.format(position), {}))
             for position, (campaign, valuer) in enumerate(description.valuers.items())
         }
-    except (LookupError, TypeError, ValueError) as error:
+    except FAULTS as error:
         raise damaged(path, f"{name} can't be restored from it: {error!r}") from error
     histories, columns, failures = dict(description.campaigns), description.columns, description.failures
     return Model(bidders, histories, description.cut, description.budgeting, valuers, columns, failures)
+
+
+def _check_saved(description: _Description, arrays: Arrays) -> None:
+    """The checksum shows that a file is as it was written, but not that `train` wrote it."""
+    if not description.campaigns:
+        raise ValueError("it has no campaign")
+    Options(description.cut.episode_size, description.cut.slots)
+    for campaign, history in description.campaigns:
+        if min(history.mean_cost or 0, history.last_lambda or 0) < 0:
+            raise ValueError(f"campaign {campaign!r} has a negative cost or lambda")
+    for name, array in arrays.items():
+        if np.isnan(array).any():
+            raise ValueError(f"{name} holds NaN")

@@ -41,7 +41,7 @@ def _parquet_rows(files: Sequence[File]) -> int:
     try:
         if all(file.path.suffix.lower() == ".parquet" for file in files):
             return sum(rows.item() for rows in pl.collect_all(scan.select(pl.len()) for scan in scans))
-    except (OSError, *POLARS_ERRORS):
+    except (OSError, TypeError, UnicodeError, *POLARS_ERRORS):
         pass  # the reader says what is wrong
     return 0
 

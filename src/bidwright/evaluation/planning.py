@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
-from bidwright.bidders.manual import CPC
 from bidwright.errors import DataError, ModelError, SettingsError
 from bidwright.evaluation.completing import completed
+from bidwright.evaluation.events import check_events
 from bidwright.evaluation.model import History, Model
 from bidwright.evaluation.parts import Whole
 from bidwright.evaluation.splits import (
@@ -20,7 +20,7 @@ from bidwright.evaluation.splits import (
     too_few_episodes,
 )
 from bidwright.evaluation.trial import Trial
-from bidwright.logs.auction_log import AuctionLog, Event, Stated
+from bidwright.logs.auction_log import AuctionLog, Stated
 from bidwright.market.budgeting import Budgeting, mean_cost
 from bidwright.market.protocol import Bidder
 from bidwright.value.valuer import Valuer
@@ -91,7 +91,8 @@ class Planner:
 
         for number, split in enumerate(self._completed_splits()):
             if not number:
-                self._check_events(split)
+                bidders = [*plan.bidders, *([saved.bidder] if saved else [])]
+                self.notes += check_events(self.log, self.campaign, split.test[0], bidders, plan.budgeting)
             terms = budgeting.terms(mean_cost(split.training) if split.training else history.mean_cost)
             own = saved and saved.budgeting.for_campaign(Stated(history.stated)).terms(history.mean_cost)
             if saved and not split.training and terms != own:
@@ -138,27 +139,6 @@ class Planner:
             self.notes.append(
                 f"{log.name} was read without the value model's features, so its own values are used. They must be "
                 "on the scale of that model's predictions."
-            )
-
-    def _check_events(self, split: Split) -> None:
-        """A cost target and a bid for clicks rest on predictions, for which the log's values may have to stand."""
-        bidders = [*self.plan.bidders, *([self.saved.bidder] if self.saved else [])]
-        needed: set[Event] = {"click" for bidder in bidders if isinstance(bidder, CPC)}
-        if target := self.plan.budgeting.typical_terms().target:
-            needed.add(target.event)
-        for event in sorted(needed):
-            split.test[0].expected(event)
-            if event in split.test[0].predictions:
-                continue
-            column = {"click": "pctr", "conversion": "pcvr"}.get(event, "revenue")
-            episodes = self.log.campaigns[self.campaign]
-            if event != "revenue" and (largest := max(episode.value.max() for episode in episodes)) > 1:
-                raise DataError(
-                    f"{place(self.log, self.campaign)}: there is no {column!r} column, and values of up to {largest:g} "
-                    f"can't be the chance of a {event}. Add that column."
-                )
-            self.notes.append(
-                f"{self.log.name}: there is no {column!r} column, so each value is taken as the expected {event}."
             )
 
     def _split(self) -> Split:

@@ -8,7 +8,7 @@ from bidwright.evaluation.sources import LogOrSource, ReadOptions
 from bidwright.files.sources import name_sources, open_table
 from bidwright.files.table import column_name
 from bidwright.logs.auction_log import AuctionLog
-from bidwright.logs.names import KNOWN
+from bidwright.logs.names import EACH_WORTH_ONE, KNOWN
 from bidwright.logs.published import ipinyou_layout
 from bidwright.logs.reading import LogSource
 
@@ -20,6 +20,7 @@ def recalled(model: Model | None, source: LogOrSource, given: ReadOptions) -> Re
     own = {column_name(role): name and column_name(name) for role, name in (given.get("columns") or {}).items()}
     features = list(dict.fromkeys(name for valuer in model.valuers.values() for name in valuer.feature_names))
     header = _header(source, {*KNOWN, *features, *filter(None, [*model.columns.values(), *own.values()])})
+    header.add(EACH_WORTH_ONE)
     kept = {role: name for role, name in model.columns.items() if not name or name in header - {*own.values()}}
     options = given | {"columns": kept | own}
     if model.valuers and given.get("features") is None and header >= {*features}:

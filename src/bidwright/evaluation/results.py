@@ -1,7 +1,7 @@
 """What a backtest found."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from statistics import fmean
@@ -79,6 +79,18 @@ _AMOUNTS = (
 TOLERATED_OVERRUN = 1.05
 
 
+def margin_of_mean(draws: Collection[Sequence[float]]) -> float | None:
+    """Half the 95% Student's interval for the mean of all figures, where those of one draw move together."""
+    if (count := len(draws)) < FEWEST_FOR_INTERVAL:
+        return None
+    from scipy.special import stdtrit  # slow to import, and most backtests have too few episodes to need it
+
+    mean = fmean(chain(*draws))
+    squares = sum((sum(draw) - mean * len(draw)) ** 2 for draw in draws)
+    error = math.sqrt(squares * count / (count - 1)) / sum(map(len, draws))
+    return float(stdtrit(count - 1, 0.975)) * error
+
+
 @dataclass(frozen=True)
 class Results:
     rows: Sequence[Row]
@@ -108,13 +120,8 @@ class Results:
         for row in self.rows:
             if row.bidder == bidder and row.ratio is not None:
                 by_episode.setdefault(row.episode, []).append(row.ratio)
-        if (draws := len(by_episode)) < FEWEST_FOR_INTERVAL or (mean := self.score(bidder)) is None:
+        if (margin := margin_of_mean(by_episode.values())) is None or (mean := self.score(bidder)) is None:
             return None
-        from scipy.special import stdtrit  # slow to import, and most backtests have too few episodes to need it
-
-        squares = sum((sum(ratios) - mean * len(ratios)) ** 2 for ratios in by_episode.values())
-        error = math.sqrt(squares * draws / (draws - 1)) / sum(map(len, by_episode.values()))
-        margin = float(stdtrit(draws - 1, 0.975)) * error
         return max(mean - margin, 0.0), min(mean + margin, max(1.0, *chain(*by_episode.values())))
 
     def summary(self, *by: str) -> pl.DataFrame:

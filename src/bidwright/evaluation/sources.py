@@ -1,5 +1,6 @@
 """Taking a log in whichever form the caller has it."""
 
+import os
 from collections.abc import Mapping
 from typing import Any, TypedDict
 
@@ -21,6 +22,14 @@ class ReadOptions(TypedDict, total=False):
     campaign_per_file: bool
     columns: Mapping[str, str | None] | None
     features: Features
+
+
+def paths_of(source: object) -> list[str]:
+    """The files, folders and patterns among a log's sources."""
+    if isinstance(source, AuctionLog):
+        return list(source.files)
+    sources = source if isinstance(source, list | tuple) else [source]
+    return [os.fspath(each) for each in sources if isinstance(each, str | os.PathLike)]
 
 
 def open_log(source: LogOrSource, options: ReadOptions, like: Cut | None = None) -> AuctionLog:

@@ -40,8 +40,8 @@ def write_trace(path: StrPath, plays: Sequence[Traced], files: Mapping[str, int]
         bid="bid",
         won="won",
     )
-    with atomic_write(path, (pl.exceptions.ComputeError,)) as scratch:
-        trace.sink_parquet(scratch)
+    with atomic_write(path, (pl.exceptions.ComputeError,)) as scratch, scratch.open("wb") as output:
+        trace.sink_parquet(output)
 
 
 def _as_array(rows: range | np.ndarray) -> np.ndarray:

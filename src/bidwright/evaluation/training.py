@@ -9,6 +9,7 @@ from bidwright.bidders.catalogue import DEFAULT_BIDDER, BidderChoice, choose_bid
 from bidwright.errors import SettingsError
 from bidwright.evaluation.campaigns import over_campaigns
 from bidwright.evaluation.completing import completed, count_unknown, estimation_notes
+from bidwright.evaluation.events import check_events
 from bidwright.evaluation.log_terms import Asked
 from bidwright.evaluation.model import History, Model
 from bidwright.evaluation.parts import open_whole
@@ -40,7 +41,7 @@ def train(
     budget_fraction: float | str | None = None,
     max_bid: float | None = None,
     price_unit: PriceUnit | None = None,
-    auction: Auction = "second",
+    auction: Auction | None = None,
     target_cpa: float | None = None,
     target_cpc: float | None = None,
     target_roas: float | None = None,
@@ -71,6 +72,7 @@ def train(
         job = partial(_train_campaign, asked.equipped(budgeting)[0], budgeting, train_episodes, seed)
         trained, failures = over_campaigns({name: partial(job, name) for name in whole.campaigns}, workers, whole)
 
+    notes += dict.fromkeys(note for each in trained.values() for note in each.notes)
     valuers = {name: each.valuer for name, each in trained.items() if each.valuer}
     if valuers:
         notes.append(f"{whole.name}: the values were learned from its features, and the model holds that too.")
@@ -95,6 +97,7 @@ class _Trained(NamedTuple):
     bidder: Bidder
     history: History
     valuer: Valuer | None
+    notes: list[str]
     unknown_prices: int
     auctions: int
 
@@ -107,12 +110,13 @@ def _train_campaign(
     own = budgeting.for_campaign(log.stated.get(campaign, Stated({})))
     split, valuer = completed(as_logged, dict.fromkeys(as_logged.training, log))
     episodes = split.training
+    notes = check_events(log, campaign, episodes[0], [untrained], budgeting)
     terms = own.terms(cost := mean_cost(episodes))
     bidder = fitted(untrained, Training(episodes, terms, log.cut.slots, seed))
     last_date = str(episodes[-1].name) if log.has_times else None
     stated = {term: getattr(own, term) for term in STATED if getattr(own, term) != getattr(budgeting, term)}
     history = History(fingerprints(as_logged.training), cost, latest_lambda(episodes, terms), last_date, stated)
-    return _Trained(bidder, history, valuer, count_unknown(episodes), sum(map(len, episodes)))
+    return _Trained(bidder, history, valuer, notes, count_unknown(episodes), sum(map(len, episodes)))
 
 
 def fitted(untrained: Bidder, training: Training) -> Bidder:

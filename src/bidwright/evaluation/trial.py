@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from bidwright.evaluation.model import History
+from bidwright.evaluation.model import History, blamed_on_model
 from bidwright.evaluation.results import Row
 from bidwright.evaluation.splits import Split
 from bidwright.evaluation.training import fitted
@@ -69,8 +69,9 @@ class Trial:
         """The model's bidder, told of the episodes that came after its training; then the others, trained here."""
         if self.saved:
             saved = copy.deepcopy(self.saved)
-            for episode in self.split.training[self.seen :]:
-                saved.finish(episode, self.terms)
+            with blamed_on_model(saved):
+                for episode in self.split.training[self.seen :]:
+                    saved.finish(episode, self.terms)
             yield saved
         for bidder in untrained:
             yield fitted(bidder, Training(self.split.training, self.terms, self.split.test[0].slots, seed))

@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bidwright.errors import OutputError
-from bidwright.files.finding import find_files
+from bidwright.files.finding import find_files, would_find
 
 StrPath = str | os.PathLike[str]
 
 
 def check_output(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
-    """Refuse, before any long work, an output that can't be written or would replace one of the inputs."""
+    """Refuse, before any long work, an output that can't be written or would replace or join the inputs."""
     target = Path(path)
     try:
         exists = target.exists()
@@ -23,9 +23,15 @@ def check_output(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
         raise OutputError(f"{path} is a folder or a device. Give the name of a file to write.")
     if not target.parent.is_dir():
         raise OutputError(f"Can't write {path}: the folder {target.parent} doesn't exist. Create it first.")
-    files = (Path(file) for source in inputs for file in find_files(os.fspath(source)))
+    sources = [os.fspath(source) for source in inputs]
+    files = (Path(file) for source in sources for file in find_files(source))
     if exists and any(file.exists() and target.samefile(file) for file in files):
         raise OutputError(f"{path} is also an input, and writing would destroy it. Choose another name.")
+    for source in sources:
+        if would_find(source, target):
+            raise OutputError(
+                f"{path} would be read as part of {source} from then on. Write it elsewhere, or start its name with _."
+            )
 
 
 @contextmanager

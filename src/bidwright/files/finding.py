@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from fnmatch import fnmatch
 from pathlib import Path, PurePath
 from typing import NoReturn
 from urllib.parse import unquote
@@ -35,17 +36,45 @@ class File:
 
 def find_files(name: str) -> list[str]:
     """In natural order. A name that is no folder, and exists or matches nothing, stands for itself."""
-    matches = [] if os.path.lexists(name) or "\0" in name else glob.glob(name, recursive=True)  # noqa: PTH207
-    if not matches:
+    if not (matches := glob.glob(name, recursive=True) if _may_be_pattern(name) else []):  # noqa: PTH207
         return sorted(_walk(name), key=natural_order) if os.path.isdir(name) else [name]  # noqa: PTH112
-    typed = PurePath(name).parts
-    matches = [
-        match
-        for match in matches
-        if not any(_BOOKKEEPING.fullmatch(part) and part not in typed for part in PurePath(match).parts)
-    ]
     # A pattern with ** matches both a folder and the files in it.
-    return sorted({file for match in matches for file in find_files(match)}, key=natural_order)
+    return sorted({file for match in _wanted(matches, name) for file in find_files(match)}, key=natural_order)
+
+
+def would_find(name: str, file: Path) -> bool:
+    """Whether `find_files` would list this file if it were made, in a folder that exists."""
+    parent, leaf = os.path.split(name)
+    is_pattern, home = _may_be_pattern(name), file.parent.resolve()
+
+    def folders(pattern: str) -> list[Path]:
+        matches = glob.glob(f"{pattern or '.'}/", recursive=True) if is_pattern else [pattern]  # noqa: PTH207
+        return [Path(match).resolve() for match in _wanted(matches, name)]
+
+    if is_pattern and home in folders(parent) and fnmatch(file.name, leaf) and _wanted([file.name], name):
+        return True
+    return any(
+        home.is_relative_to(top) and _wanted([str(home.relative_to(top) / file.name)], "") for top in folders(name)
+    )
+
+
+def _may_be_pattern(name: str) -> bool:
+    return not os.path.lexists(name) and "\0" not in name
+
+
+def _wanted(paths: Iterable[str], pattern: str) -> list[str]:
+    """Those with no bookkeeping in them, other than what the pattern spells out."""
+    typed = PurePath(pattern).parts
+    return [
+        path
+        for path in paths
+        if not any(_BOOKKEEPING.fullmatch(part) and part not in typed for part in PurePath(path).parts)
+    ]
+
+
+def as_text(name: str | Path) -> str:
+    """A file's name may be any bytes, while Polars and JSON take only Unicode. Other bytes are shown escaped."""
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def name_of_files(names: Iterable[str]) -> str:
@@ -55,7 +84,7 @@ def name_of_files(names: Iterable[str]) -> str:
 
 
 def partitions_of(name: str) -> dict[str, str | None]:
-    pairs = (folder.partition("=") for folder in PurePath(name).parent.parts)
+    pairs = (folder.partition("=") for folder in PurePath(as_text(name)).parent.parts)
     return {unquote(key): None if cell == _HIVE_NULL else unquote(cell) for key, sign, cell in pairs if key and sign}
 
 

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import polars as pl
 
 from bidwright.errors import DataError
-from bidwright.files.finding import File, find_files, partitions_of, unreadable
+from bidwright.files.finding import File, as_text, find_files, partitions_of, unreadable
 from bidwright.files.frames import ParquetTable, open_frame
 from bidwright.files.json_lines import JsonLinesTable
 from bidwright.files.table import Table
@@ -49,7 +49,7 @@ def name_sources(sources: TableSource | Sequence[TableSource]) -> dict[str, Tabl
                 raise DataError(f"{name} is the same file as {files_seen[identity]}. Give each file once.")
             files_seen[identity] = name
             # Polars would take a relative path for a URL or a home folder, if it looked like one.
-            named[name] = File(name, Path(name).absolute(), name == typed, partitions_of(name))
+            named[as_text(name)] = File(as_text(name), Path(name).absolute(), name == typed, partitions_of(name))
     return named | _without_shared_partitions([each for each in named.values() if isinstance(each, File)])
 
 

@@ -164,6 +164,8 @@ def quote(value: object) -> str:
 
 def reason(error: BaseException) -> str:
     """A library's complaint, without the advice for programmers that follows its first line."""
+    if isinstance(error, pl.exceptions.PanicException):
+        return "Polars broke down on it, and may have printed a panic"
     return str(error).strip().partition("\n")[0].rstrip(".")
 
 

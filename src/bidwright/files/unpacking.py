@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
 from bidwright.errors import DataError
-from bidwright.files.finding import unreadable
+from bidwright.files.finding import as_text, unreadable
 from bidwright.files.table import reason
 
 if sys.version_info >= (3, 14):
@@ -51,8 +51,8 @@ def unpack(path: Path, name: str) -> tuple[Path | bytes, bytes]:
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES)
             kind = next((kind for kind, (magic, _) in _UNPACKERS.items() if re.match(magic, head)), None)
-            # A pipe can be read only once.
-            if kind is None and path.is_file():
+            # A pipe can be read only once, and Polars can't open a path that isn't Unicode.
+            if kind is None and path.is_file() and as_text(path) == str(path):
                 return path, head
             content = head + file.read()
     except OSError as error:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from bidwright.errors import DataError
 from bidwright.files.finding import name_of_files
+from bidwright.logs.names import EACH_WORTH_ONE
 
 if TYPE_CHECKING:
     import polars as pl
@@ -200,6 +201,10 @@ class Reading:
     """What was passed over and may matter. Each is also logged as a warning."""
     was_sorted: bool = False
     """Whether some campaign's rows were out of time order."""
+
+    @property
+    def counts_impressions(self) -> bool:
+        return self.columns.get("value") == EACH_WORTH_ONE
 
 
 @dataclass(frozen=True, eq=False)

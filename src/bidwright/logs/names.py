@@ -8,6 +8,8 @@ from bidwright.files.table import Kind
 
 FACTORS = ("pctr", "pcvr", "revenue")
 LABELS = ("click", "conversion")
+EACH_WORTH_ONE = "1"
+"""Given as the value's column, it makes every impression worth the same."""
 
 KINDS = {
     **dict.fromkeys(["price", "value", *FACTORS, *LABELS, "floor", "bid", "won"], Kind.NUMBER),

@@ -6,12 +6,16 @@ from dataclasses import dataclass
 from bidwright.errors import DataError, SettingsError
 from bidwright.files.table import Kind, Table
 from bidwright.logs.features import choose_features
-from bidwright.logs.names import FACTORS, KINDS, LABELS, usual_role
+from bidwright.logs.names import EACH_WORTH_ONE, FACTORS, KINDS, LABELS, usual_role
 from bidwright.logs.options import Options
 from bidwright.logs.published import IPINYOU, SERVED, Format, format_of
 
 STATED = ("budget", "target_cpa")
 _VALUES = ("value", *FACTORS)
+
+
+class NoValuesError(DataError):
+    """A table has neither values nor anything to learn them from."""
 
 
 @dataclass(eq=False)
@@ -37,6 +41,8 @@ class Roles:
 
 def choose_roles(table: Table, options: Options) -> Roles:
     """`value` wins over its factors, and slots over times."""
+    if options.mapped.get("value") == EACH_WORTH_ONE:
+        table.add_constants({EACH_WORTH_ONE: "1"})
     published, found, notes = _candidates(table, options)
     if "price" not in found:
         raise table.missing("column 'price'", "Name the column of market prices, as in --column price=win_price.")
@@ -139,10 +145,12 @@ def _refuse_nothing_to_learn(table: Table, options: Options, has_labels: bool, f
     if has_labels and (features or options.named_features):
         return
     if options.features is None:
-        raise table.missing(
+        missing = table.missing(
             "column 'value', nor any of its factors 'pctr', 'pcvr' and 'revenue'",
             "Add one that says what each auction is worth, or name it as in --column pctr=score. Or add 'click' or "
-            "'conversion' and columns that describe the auction, and values are learned from those.",
+            "'conversion' and columns that describe the auction, and values are learned from those. To buy the most "
+            "impressions, give --column value=1.",
         )
+        raise NoValuesError(str(missing))
     what = "column that may be a feature" if has_labels else "column 'click' or 'conversion' to learn values from"
     raise table.missing(what, "Add one, or leave out --features.")

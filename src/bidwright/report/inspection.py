@@ -9,6 +9,7 @@ from bidwright.evaluation.inspection.gaps import Gap
 from bidwright.evaluation.inspection.inspecting import Campaign, Inspection
 from bidwright.files.finding import name_of_files
 from bidwright.logs.auction_log import DEFAULT_CAMPAIGN
+from bidwright.logs.names import EACH_WORTH_ONE
 from bidwright.report.tables import amount, print_columns, print_lines
 from bidwright.report.wording import counted, some_of, time_in_episode
 
@@ -155,7 +156,8 @@ def _judgement(tally: Tally, event: str) -> str:
 
 
 def _print_budgets(found: Inspection) -> None:
-    budgets, noun = found.budgets, "Value" if found.features is None else "Impressions"
+    has_values = found.features is None and found.columns.get("value") != EACH_WORTH_ONE
+    budgets, noun = found.budgets, "Value" if has_values else "Impressions"
     steps = [(each.budget, each.value) for each in budgets]
     extras = [(b - b0, v - v0) for (b, v), (b0, v0) in zip(steps, [(0.0, 0.0), *steps], strict=False)]
     columns = {

@@ -12,6 +12,6 @@ _FORMULA = r"^([\t\r\n]|\s*[-=+@\x{FF0D}\x{FF1D}\x{FF0B}\x{FF20}])"
 def write_csv(table: pl.DataFrame, path: StrPath) -> None:
     """Text is quoted, and gets an apostrophe in front if it would be run as a formula. Numbers are left as they are."""
     safe = table.with_columns((cs.string() | cs.categorical() | cs.enum()).cast(pl.String).str.replace(_FORMULA, "'$1"))
-    with atomic_write(path, (pl.exceptions.ComputeError,)) as scratch:
+    with atomic_write(path, (pl.exceptions.ComputeError,)) as scratch, scratch.open("wb") as file:
         # Without the byte order mark, Excel garbles names that aren't ASCII.
-        safe.write_csv(scratch, include_bom=True, quote_style="non_numeric")
+        safe.write_csv(file, include_bom=True, quote_style="non_numeric")

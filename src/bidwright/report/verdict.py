@@ -1,11 +1,12 @@
 """Which bidder won a backtest, and how sure that is, in words."""
 
 import math
+from statistics import fmean
 from typing import NamedTuple
 
 import polars as pl
 
-from bidwright.evaluation.results import FEWEST_FOR_INTERVAL, Results
+from bidwright.evaluation.results import FEWEST_FOR_INTERVAL, Results, margin_of_mean
 from bidwright.report.wording import counted
 
 
@@ -21,17 +22,11 @@ class Lead(NamedTuple):
 
 def paired_lead(results: Results, bidder: str, rival: str) -> Lead:
     """As in `Results.interval`, the rows of one episode are one draw, across campaigns and lambda errors."""
-    from scipy.special import stdtrit
-
     rows, figure = results.to_polars(), "clicks" if results.ranked_by == "clicks" else "ratio"
     gain = pl.col(figure) - rows.filter(bidder=rival)[figure]
     gains = rows.filter(bidder=bidder).select("episode", gain=gain).drop_nulls()
-    totals, counts = gains.group_by("episode").agg(pl.sum("gain"), pl.len()).select("gain", "len").to_numpy().T
-    mean, draws, margin = totals.sum() / counts.sum(), len(totals), None
-    if draws >= FEWEST_FOR_INTERVAL:
-        error = math.sqrt(((totals - mean * counts) ** 2).sum() * draws / (draws - 1)) / counts.sum()
-        margin = float(stdtrit(draws - 1, 0.975) * error)
-    return Lead(float(mean), margin, int((totals > 0).sum()), draws)
+    draws = gains.group_by("episode", maintain_order=True).agg("gain")["gain"].to_list()
+    return Lead(fmean(gains["gain"]), margin_of_mean(draws), sum(sum(draw) > 0 for draw in draws), len(draws))
 
 
 def verdict(results: Results, summary: pl.DataFrame) -> list[str]:

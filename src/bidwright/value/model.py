@@ -95,6 +95,8 @@ class ValueModel:
         shapes = [learned[name].shape for name in ("edges", "keys", "weights", "stand_ins")]
         if shapes != [(edge,), (key,), (key,), (len(terms), len(terms))]:
             raise ValueError("the value model's arrays don't match its description")
+        if not all(np.isfinite(array).all() for array in learned.values()) or not all(len(t.keys) for t in terms):
+            raise ValueError("the value model lacks weights")
         return cls(description.intercept, terms, learned["stand_ins"])
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from bidwright.compiling import compiler
 from bidwright.logs.auction_log import Floats
 
 SWEEPS = 10
@@ -20,7 +21,7 @@ TRIAL_SWEEP = 3
 """After it, terms that are probably noise are dropped, since in a wide log their errors would pile up."""
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
+@compiler(fastmath=True)
 def solve(
     level_starts: NDArray[np.int64],
     row_starts: NDArray[np.int64],

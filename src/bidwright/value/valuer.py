@@ -48,8 +48,8 @@ class Valuer:
             raise ModelError(f"The model works out values, and {log.name} was read without features. Give --features.")
         if absent := [name for name in self.feature_names if name not in log.features.columns]:
             raise ModelError(
-                f"The value model reads {', '.join(map(repr, absent))}, which {log.name} lacks. Give a log with the "
-                "features that it was trained on, or train again without them."
+                f"The value model reads {', '.join(map(repr, absent))}, which {log.name} lacks, or --features "
+                "leaves out. Give the features that it was trained on, or train again without them."
             )
         if not episodes:
             return []
@@ -75,6 +75,11 @@ class Valuer:
     @classmethod
     def restore(cls, description: ValuerDescription, learned: Arrays) -> Self:
         """Take back what `describe` and `learned` gave. Raises LookupError or ValueError if they don't agree."""
+        predicted = description.models.keys()
+        if not (
+            predicted and predicted <= {*OUTCOMES} and {*OUTCOMES, "revenue"} <= {*predicted, *description.unknown}
+        ):
+            raise ValueError("the value model doesn't say which events it predicts")
         models = {
             event: ValueModel.restore(model, part_of(learned, f"{event}/"))
             for event, model in description.models.items()

@@ -40,13 +40,17 @@ def calibrations(episodes: Sequence[Episode]) -> Iterator[Calibration]:
         if getattr(first, event) is None or isinstance(first.predictions.get(event), str):
             continue
         from_value = event not in first.predictions
-        if from_value and (first.predictions or max(episode.value.max() for episode in episodes) > 1):
+        if from_value and (first.predictions or not _may_be_chances(episodes)):
             continue
         predicted, actual = zip(*(_observed(episode, event) for episode in episodes), strict=True)
         if (total := sum(float(each.sum()) for each in predicted)) > 0:
             sums = _sums_by_bin(predicted, actual, min(int(total // EVENTS_PER_BIN), MOST_BINS))
             bins = [_tally(*each) for each in sums] if len(sums) > 1 else []
             yield Calibration(event, from_value, _tally(*sums.sum(axis=0)), bins)
+
+
+def _may_be_chances(episodes: Sequence[Episode]) -> bool:
+    return all(each.value.max() <= 1 for each in episodes) and any(each.value.min() < 1 for each in episodes)
 
 
 def _observed(episode: Episode, event: Outcome) -> tuple[Floats, NDArray[Any]]:

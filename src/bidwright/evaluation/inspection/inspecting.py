@@ -16,12 +16,18 @@ from bidwright.evaluation.inspection.next_step import next_step, suggested_episo
 from bidwright.evaluation.sources import LogOrSource, ReadOptions, open_log
 from bidwright.logs.auction_log import AuctionLog, Cut, Episode
 from bidwright.logs.limits import MAX_EPISODE_SIZE
+from bidwright.logs.names import EACH_WORTH_ONE
+from bidwright.logs.roles import NoValuesError
 from bidwright.market.budgeting import Budgeting, PriceUnit, mean_cost
 
 SUSPECT_ZEROS = 0.01
 WON_ONLY = (
     "A log of won auctions shows nothing of the market above the bids that won them. If this is one, higher bids "
     "would meet auctions that it doesn't hold, so the larger budgets here and in a backtest say least about real life."
+)
+NO_VALUES = (
+    "The log has no values, nor clicks and features to learn them from, so --column value=1 counts impressions. If a "
+    "column predicts clicks or worth, name it instead, as in --column pctr=NAME or --column value=NAME."
 )
 
 
@@ -72,8 +78,14 @@ def inspect(log: LogOrSource, *, price_unit: PriceUnit | None = None, **reading:
         log: What `read_log` gave, or what it takes. In the second case its options may follow as keywords.
         price_unit: "cpm" if prices are per thousand impressions. By default, what the log's format says.
     """
+    lacks_values = False
     with _without_warnings():
-        opened, options = _open(log, reading)
+        try:
+            opened, options = _open(log, reading)
+        except NoValuesError:
+            lacks_values = True
+            reading["columns"] = {**(reading.get("columns") or {}), "value": EACH_WORTH_ONE}
+            opened, options = _open(log, reading)
     unit = price_unit or opened.price_unit or "impression"
     prices_per_money = Budgeting(fraction=1, price_unit=unit).terms(None).prices_per_money
     episodes = [episode for own in opened.campaigns.values() for episode in own]
@@ -97,7 +109,7 @@ def inspect(log: LogOrSource, *, price_unit: PriceUnit | None = None, **reading:
         prices=prices,
         calibration=list(calibrations(episodes)) if opened.has_values else [],
         budgets=purchases(opened, costs, prices_per_money),
-        notes=[*_notes(opened, episodes, prices, was_cut=options is not reading), *advice],
+        notes=[*_notes(opened, episodes, prices, was_cut=options is not reading), *[NO_VALUES] * lacks_values, *advice],
         command=command,
     )
 

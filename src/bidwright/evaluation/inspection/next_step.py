@@ -3,10 +3,12 @@
 import os
 import shlex
 from collections.abc import Sequence
+from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from bidwright.evaluation.sources import ReadOptions
+from bidwright.evaluation.sources import ReadOptions, paths_of
+from bidwright.files.finding import as_text, would_find
 from bidwright.logs.auction_log import AuctionLog, Episode
 from bidwright.market.budgeting import PriceUnit, mean_cost
 from bidwright.market.protocol import TRAINING_PERCENT
@@ -14,6 +16,7 @@ from bidwright.market.protocol import TRAINING_PERCENT
 EPISODES_WANTED, MOST_EPISODES = 10, 100_000
 BY_FRACTION = "--bidder auto,pid,bslb --budget-fraction 1/16"
 AS_STATED = "--bidder auto,pid,lp"  # which can all hold a cost target
+REPORT = "backtest-report.html"
 
 
 class NextStep(NamedTuple):
@@ -54,7 +57,8 @@ def next_step(log: AuctionLog, source: object, options: ReadOptions, price_unit:
     if (reading := _reading(source, options, price_unit)) is None:
         return NextStep(None, advice)
     terms = AS_STATED if not log.cut.episode_size and not size and _stated_budgets_bind(log) else BY_FRACTION
-    return NextStep(f"bidwright backtest {reading} {terms} --report backtest-report.html", advice)
+    report = "_" * any(would_find(name, Path(REPORT)) for name in paths_of(source)) + REPORT
+    return NextStep(f"bidwright backtest {reading} {terms} --report {report}", advice)
 
 
 def _stated_budgets_bind(log: AuctionLog) -> bool:
@@ -83,7 +87,7 @@ def _has_events(episodes: Sequence[Episode], rows: int) -> bool:
 def _reading(source: object, options: ReadOptions, price_unit: PriceUnit) -> str | None:
     sources = source if isinstance(source, list | tuple) else [source]
     names = [os.fspath(each) for each in sources if isinstance(each, str | os.PathLike)]
-    if len(names) < len(sources):
+    if len(names) < len(sources) or names != list(map(as_text, names)):
         return None
     words = [f"./{name}" if name.startswith("-") else name for name in names]
     for name in ("episode_size", "slots", "timezone"):
