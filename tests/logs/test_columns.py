@@ -116,3 +116,8 @@ def test_a_bad_factor_beside_a_value_is_refused_only_when_it_is_needed():
 def test_unreadable_conversions_are_left_out_with_a_warning(caplog):
     assert episode_of(value=[3, 4], conversion=["purchase", "none"]).conversion is None
     assert "column 'conversion': 'purchase' is not a number" in caplog.text
+
+
+def test_a_price_too_small_to_divide_by_is_free():
+    log = read_log({"price": [1e-320, 1e-9, 2.0], "value": [1, 1, 1]}, episode_size=3)
+    assert log.campaigns["default"][0].price.tolist() == [0, 1e-9, 2]

@@ -16,7 +16,7 @@ from bidwright.logs.amounts import amounts, are_empty, or_zero, refuse_unlabelle
 from bidwright.logs.auctions import Auctions
 from bidwright.logs.censoring import losses_seem_free, upper_bounds
 from bidwright.logs.features import is_unfit, read_feature
-from bidwright.logs.limits import MAX_AMOUNT, MAX_CLICKS, MAX_SLOTS
+from bidwright.logs.limits import LEAST_PRICE, MAX_AMOUNT, MAX_CLICKS, MAX_SLOTS
 from bidwright.logs.names import KINDS, LABELS
 from bidwright.logs.published import AUCTIONNET, IPINYOU, MAKE_IPINYOU_DATA
 from bidwright.logs.roles import Roles
@@ -122,6 +122,7 @@ class _Converter:
         if "floor" in self._columns:
             arrays["floor"] = amounts(or_zero(self._take("floor")))
             np.maximum(price, arrays["floor"], out=price)
+        np.copyto(price, 0, where=price < LEAST_PRICE)
         if facts.is_censored:
             arrays["most"] = upper_bounds(price, are_empty(column).to_numpy(), arrays.get("floor"), self._bids())
 

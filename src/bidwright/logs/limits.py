@@ -3,6 +3,9 @@
 MAX_AMOUNT = 1e15
 """For a price, a floor, a value and a revenue."""
 
+LEAST_PRICE = 1e-100
+"""Any lower one is read as 0, since a value divided by it could overflow."""
+
 MAX_CLICKS = 255
 
 MAX_SLOTS = 86_400
