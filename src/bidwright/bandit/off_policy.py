@@ -1,6 +1,8 @@
 """Training a bandit on a log, and evaluating a policy on one."""
 
+import copy
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -75,11 +77,12 @@ def evaluate(log: LoggedDecisions, bandit: Bandit | None = None, *, actions: int
 
     names = list(dict.fromkeys(map(str, [*log.actions, *(bandit.actions if bandit else ())])))
     chances, predicted, expected = np.zeros((3, len(log)))
-    for fold in range(FOLDS):
-        # Cross-fitting: no decision is judged by a model that has seen its reward.
+
+    def judge(fold: int) -> None:
+        """Cross-fitting: no decision is judged by a model that has seen its reward."""
         held_out = np.arange(len(log)) % FOLDS == fold
         rest = log.part(np.flatnonzero(~held_out))
-        target = _trained_like(bandit, rest) if bandit and relearn else bandit
+        target = _trained_like(bandit, rest) if bandit and relearn else copy.deepcopy(bandit)
         reward_model = Bandit(names, reward_range=reward_range, seed=0)
         reward_model.warm_start(rest)
         for rows, offered in _batches(log, held_out, len(names)):
@@ -88,6 +91,8 @@ def evaluate(log: LoggedDecisions, bandit: Bandit | None = None, *, actions: int
             logged = np.arange(len(rows)), log.chosen[rows]
             chances[rows], predicted[rows], expected[rows] = policy[logged], rewards[logged], (policy * rewards).sum(1)
 
+    with ThreadPoolExecutor(FOLDS) as threads:  # the policies' compiled code runs without the interpreter's lock
+        list(threads.map(judge, range(FOLDS)))
     weights = chances / log.probabilities * (len(log.actions) / actions if actions else 1)
     estimates = {
         "ips": estimators.ips(weights, log.rewards, reward_range),

@@ -25,10 +25,10 @@ def initial_network(sizes: Sequence[int], rng: np.random.Generator) -> Network:
 
 def forward(network: Network, inputs: Array) -> Array:
     """ReLU layers, then a linear one."""
-    xp = inputs.__array_namespace__()
     for depth, (weights, biases) in enumerate(network):
         if depth:
-            inputs = xp.where(inputs > 0, inputs, xp.float32(0))  # `maximum` would put a division in the gradient
+            # `maximum` would put a division in the gradient, and Numba takes a second to compile `where`.
+            inputs = inputs * (inputs > 0)
         inputs = inputs @ weights + biases
     return inputs
 

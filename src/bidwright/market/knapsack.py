@@ -9,12 +9,12 @@ from bidwright.logs.auction_log import Floats
 @njit(cache=True, nogil=True, error_model="numpy")
 def knapsack(price: Floats, value: Floats, budget: float, max_bid: float) -> tuple[float, float]:
     """Buy auctions in falling order of value / price, and a part of the last. Gives the value, and that last ratio."""
-    ratio, cost, count = np.empty(len(price)), np.empty(len(price)), 0
+    ratio, cost, count = np.empty(len(price)), np.empty(len(price)), np.int64(0)
     for i in range(len(price)):
         worth = value[i] / price[i]
         ratio[count], cost[count] = worth, price[i]
         count += (worth > 0) & (worth < np.inf) & (price[i] <= max_bid)
-    lambda_, share = _marginal_ratio(ratio, cost, count, budget)
+    lambda_, share = _marginal_ratio(ratio, cost, int(count), budget)
 
     # Summed in the log's order, as the replay sums, so that winning everything scores exactly 1.
     total, falls_short = 0.0, False
