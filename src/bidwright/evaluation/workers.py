@@ -169,7 +169,7 @@ def _connect(address: str) -> Any:
         from distributed import Client
         from distributed.comm.addressing import get_address_host
     except ImportError as error:
-        raise SettingsError('--cluster needs Dask. Install it with: pip install ".[cluster]"') from error
+        raise SettingsError('--cluster needs Dask. In the Bidwright clone, run: pip install ".[cluster]"') from error
     try:
         get_address_host(address)  # given a malformed address, a Client hangs as it closes
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
