@@ -1,7 +1,8 @@
-"""Compiling a function whose helpers live in other files."""
+"""Compiling with Numba, and caching the result."""
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -12,7 +13,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def compiler(*sources: Path, **options: Any) -> Callable[[Function], Function]:
-    """A caching `njit` that compiles again when any of these files, or any file in these folders, changes.
+    """A caching `njit` that compiles again when its own file changes, or any of these files and folders.
 
     Numba's cache watches only the function's own file, so it would go on running an edited helper's old code.
     """
@@ -20,8 +21,11 @@ def compiler(*sources: Path, **options: Any) -> Callable[[Function], Function]:
     checksum = zlib.crc32(b"".join(map(Path.read_bytes, files)))
 
     def compile_lazily(function: Function) -> Function:
-        function.__qualname__ += f"_{checksum:08x}"  # the cache's files are named after it
-        return cast(Function, njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+        function.__qualname__ += f"_{checksum:08x}" * bool(files)  # the cache's files are named after it
+        compiled = njit(nogil=True, error_model="numpy", **options)(function)
+        with suppress(RuntimeError):  # where no folder can be written to, each run compiles
+            compiled.enable_caching()
+        return cast(Function, compiled)
 
     return compile_lazily
 

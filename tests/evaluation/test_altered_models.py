@@ -1,11 +1,13 @@
 """Model files that have been altered, and given a checksum to match."""
 
 import random
+from itertools import product
 
 import numpy as np
 import pytest
 
 import bidwright
+from bidwright.bandit import Bandit
 from bidwright.errors import BidwrightError, ModelError
 from bidwright.files.models import read_model, write_model
 from tests.markets import random_table
@@ -13,6 +15,8 @@ from tests.markets import random_table
 TABLE = random_table()
 FEATURED = TABLE.drop("value").with_columns(site=TABLE["click"] + TABLE["price"] % 2)
 MODELS = {
+    "auto": (TABLE, {}),
+    "rlb": (TABLE, {}),
     "lp": (TABLE, {}),
     "pid": (TABLE, {"auction": "first", "target_cpc": 5000}),
     "ocpm": (TABLE, {"target_cpc": 5000}),
@@ -24,6 +28,7 @@ ALTERATIONS = (
     lambda array: array.sum(dtype=array.dtype),
     lambda array: np.stack([array, array]),
     lambda array: np.full(array.shape, np.nan),
+    lambda array: np.full_like(array, 100) * -7 if array.dtype.kind in "if" else array,
 )
 
 
@@ -53,6 +58,28 @@ def test_an_altered_model_keeps_the_budget_or_is_refused(tmp_path, bidder):
         else:
             assert all(row.cost <= row.budget and row.value >= 0 for row in rows)
     assert refused >= 10
+
+
+@pytest.mark.parametrize("policy", ["auto", "thompson"])
+def test_an_altered_bandit_works_or_is_refused(tmp_path, policy):
+    def use(bandit):
+        for number in range(12):
+            bandit.learn(bandit.choose({"page": "ab"[number % 2], "basket": number}), number % 3 == 0)
+        bandit.learn_batch([0, 1], [1, 0])
+
+    sound, refused = Bandit({"a": {"price": 1.0}, "b": {"price": 2.0}}, policy, seed=0), 0
+    sound.choose({"page": "a", "basket": 1})
+    sound.choose_batch([{"page": "b", "basket": 2}] * 3)
+    use(sound)
+    sound.save(tmp_path / "sound")
+    description, arrays = read_model(tmp_path / "sound", "bandit", dict)
+    for name, alter in product(arrays, ALTERATIONS[:4]):
+        write_model(tmp_path / "altered", "bandit", description, arrays | {name: alter(arrays[name])})
+        try:
+            use(Bandit.load(tmp_path / "altered"))
+        except ModelError:
+            refused += 1
+    assert refused > 2 * len(arrays)
 
 
 def test_a_model_with_no_campaign_is_refused_as_it_is_opened(tmp_path):

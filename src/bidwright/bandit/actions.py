@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from bidwright.bandit.contexts import check_feature
 from bidwright.errors import DataError
+from bidwright.files.models import require
 
 Action = str | int
 Columns = NDArray[np.int32]
@@ -48,6 +49,13 @@ class ActionSet(msgspec.Struct, dict=True):
 
     def __post_init__(self) -> None:
         self.columns = {action: column for column, action in self.names.items()}
+
+    def check(self) -> None:
+        columns = [*self.names, *self.feature_columns.values(), *self.free]
+        require(
+            columns=self.used <= MOST_COLUMNS and all(0 < column < self.used for column in columns),
+            features=self.names.keys() == self.features.keys() and len(self.feature_names) <= MOST_FEATURE_NAMES,
+        )
 
     def with_added(self, actions: Iterable[Action] | Mapping[Action, Mapping[str, Any]]) -> "ActionSet":
         """A new set, so that a fault leaves this one whole."""

@@ -23,7 +23,7 @@ from bidwright.bandit.settings import DEFAULT_EXPLORE, Settings
 from bidwright.bandit.waiting import RETIRED, Closed, Waiting
 from bidwright.errors import DataError, SettingsError
 from bidwright.files.atomic import StrPath
-from bidwright.files.models import Arrays, damaged, part_of, read_model, write_model
+from bidwright.files.models import Arrays, damaged, part_of, read_model, require, write_model
 from bidwright.files.sources import TableSource
 
 Actions = Iterable[Action] | Mapping[Action, Mapping[str, Any]]
@@ -234,8 +234,12 @@ class Bandit:
     def load(cls, path: StrPath, *, log: StrPath | None = None, clock: Callable[[], float] = time.time) -> Self:
         saved, arrays = read_model(path, KIND, _Saved)
         try:
+            saved.settings.check()
+            saved.actions.check()
+            require(ids=0 <= saved.next_id < 2**62)
             bandit = cls._restored(saved, arrays, clock)
-        except (LookupError, TypeError, ValueError) as error:
+            bandit._waiting.check(saved.actions.used, len(saved.categories), max(len(saved.numbers), saved.array_size))
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             raise damaged(path, f"the bandit can't be restored from it: {error!r}") from error
         bandit._open_journal(log)
         return bandit

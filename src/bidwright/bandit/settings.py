@@ -68,6 +68,9 @@ class Settings(msgspec.Struct, frozen=True):
             recipe,
         )
 
+    def check(self) -> None:
+        self.checked(*msgspec.structs.astuple(self))
+
     @property
     def no_reward(self) -> float:
         """0, or the nearest to it that the range allows."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from bidwright.bandit.actions import COMMON_COLUMN, Columns
 from bidwright.bandit.contexts import Features, stack
-from bidwright.files.models import Arrays
+from bidwright.files.models import Arrays, require
 
 Ids = NDArray[np.int64]
 RETIRED = COMMON_COLUMN  # stands for the column of an action that has been retired since
@@ -124,6 +124,16 @@ class Waiting:
                 _Batch(first_id, Features(codes, numbers), columns, deadline, is_open, int(is_open.sum()))
             )
         self.next_deadline = -math.inf
+
+    def check(self, columns: int, categories: int, numbers: int) -> None:
+        """That what was restored fits a bandit with so many of each."""
+        singles = self.singles.values()
+        entries = [(stack([each[0] for each in singles]), np.array([each[1] for each in singles]))] if singles else []
+        for features, chosen in [*entries, *((batch.features, batch.columns) for batch in self._batches)]:
+            (rows, names), (same_rows, amounts) = features.codes.shape, features.numbers.shape
+            fits = chosen.shape == (rows,) == (same_rows,) and names <= categories and amounts <= numbers
+            require(decisions=fits and ((chosen >= 0) & (chosen < columns)).all())
+        require(batches=[batch.is_open.shape == batch.columns.shape for batch in self._batches])
 
     def _batches_between(self, sorted_ids: Ids) -> list[_Batch]:
         if not len(sorted_ids):

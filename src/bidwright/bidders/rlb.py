@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numba import njit
 
-from bidwright.files.models import Arrays
+from bidwright.compiling import compiler
+from bidwright.files.models import Arrays, require
 from bidwright.logs.auction_log import Floats
 from bidwright.market.protocol import Bidder, Countdown, Opening, Orders, Progress, Training
 from bidwright.market.traffic import expected_traffic, still_to_come
@@ -54,6 +54,7 @@ class RLB(Bidder):
         }
 
     def restore(self, learned: Arrays) -> None:
+        require(prices=learned["price_chances"].ndim == 1)
         self._adopt(
             learned["price_chances"], learned["price_step"].item(), learned["mean_value"].item(), learned["traffic"]
         )
@@ -104,7 +105,7 @@ def _price_grid(training: Training) -> tuple[float, int]:
     return step, min(math.ceil(highest / step), MOST_PRICE_STEPS)
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def expected_values(price_chances: Floats, mean_value: float, rows: int, columns: int) -> Floats:
     """V[n, b], the value to expect with n auctions and b price steps left, by dynamic programming."""
     table = np.zeros((rows, columns))

@@ -74,6 +74,13 @@ def part_of(arrays: Arrays, prefix: str) -> Arrays:
     return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
 
+def require(**claims: object) -> None:
+    """Check what a model's arrays must be like before compiled code, which checks no index, is given them."""
+    for name, holds in claims.items():
+        if not np.all(holds):  # type: ignore[call-overload]
+            raise ValueError(f"its {name} are not as they should be")
+
+
 def damaged(path: StrPath, reason: str) -> ModelError:
     return ModelError(f"{path} is damaged or is not a model file ({reason}). Copy it again, or train a new one.")
 

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from bidwright.compiling import compiler
 from bidwright.errors import SettingsError
 from bidwright.learning.mlp import Array
 from bidwright.logs.auction_log import Episode, Floats
@@ -89,7 +89,7 @@ def tabulate(episodes: Sequence[Episode], centre: float, max_bid: float = math.i
     return ResponseCurves(totals, auctions, np.float64(lowest))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiler()
 def _accumulate(
     price: Floats, value: Floats, slot_starts: NDArray[np.int64], lowest: float, max_bid: float, table: NDArray[Any]
 ) -> None:

@@ -1,12 +1,12 @@
 """The fractional knapsack: the best use of a budget under second price."""
 
 import numpy as np
-from numba import njit
 
+from bidwright.compiling import compiler
 from bidwright.logs.auction_log import Floats
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiler()
 def knapsack(price: Floats, value: Floats, budget: float, max_bid: float) -> tuple[float, float]:
     """Buy auctions in falling order of value / price, and a part of the last. Gives the value, and that last ratio."""
     ratio, cost, count = np.empty(len(price)), np.empty(len(price)), np.int64(0)
@@ -27,7 +27,7 @@ def knapsack(price: Floats, value: Floats, budget: float, max_bid: float) -> tup
     return total, lambda_ * (1 - 4e-16) if falls_short else lambda_
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
+@compiler(fastmath={"reassoc"})
 def _marginal_ratio(ratio: Floats, cost: Floats, count: int, budget: float) -> tuple[float, float]:
     """The ratio at which the budget ends, and the share of the auctions at that ratio that it pays for.
 

@@ -7,8 +7,7 @@ which end with the exact optimum of the linear programme.
 from collections.abc import Callable
 from typing import NamedTuple
 
-from numba import njit
-
+from bidwright.compiling import compiler
 from bidwright.logs.auction_log import Episode, Floats
 from bidwright.market.terms import Terms
 
@@ -84,7 +83,7 @@ def allowances(episode: Episode, terms: Terms) -> tuple[Floats, float]:
     return (episode.expected(target.event), float(target.cost)) if (target := terms.target) else (episode.value, 0.0)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
+@compiler(fastmath={"reassoc"})
 def _buy(
     price: Floats, value: Floats, events: Floats, event_cost: float, max_bid: float, bonus: float, charge: float
 ) -> tuple[float, float, float]:

@@ -1,9 +1,9 @@
 """The best first-price bid, in hindsight, that never falls as value rises: a dynamic programme over bid levels."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from bidwright.compiling import compiler
 from bidwright.logs.auction_log import Episode, Floats
 from bidwright.market.lagrange import Buyer, allowances
 from bidwright.market.searching import counts_below
@@ -43,7 +43,7 @@ def _cells(
     return used.searchsorted(np.arange(len(tops) + 1) * width), used % width, totals
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _best_bids(
     starts: NDArray[np.int64],
     cell_levels: NDArray[np.int64],

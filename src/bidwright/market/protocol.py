@@ -164,7 +164,7 @@ class Bidder(ABC):
         if (target := terms.target) and not (self.holds_targets or self.takes_target_cap):
             raise SettingsError(
                 f"{self.name} can't hold --target-{target.kind}. Drop the target, or give --bidder one that can: "
-                "auto, pid, lp, ocpm or ocpc."
+                "auto, pid, lp, ocpm or ocpc. A class of your own needs `takes_target_cap = True`."
             )
         if (target and not self.holds_targets) or (terms.auction == "first" and not self.knows_first_price):
             raise SettingsError(f"{self.name} alone can't honour these terms. Use bidwright.equip(bidder, terms).")

@@ -1,7 +1,5 @@
 """Binary search with no branch that depends on the data, several times as fast as NumPy's on numbers in no order."""
 
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -30,7 +28,7 @@ def counts_below(ascending: Floats, limits: Floats) -> NDArray[np.int64]:
     return counts_up_to(np.nextafter(ascending, np.inf), limits)
 
 
-@compiler(Path(__file__))
+@compiler()
 def _counts_up_to(ascending: Floats, limits: Floats) -> NDArray[np.int64]:
     counts = np.zeros(len(limits), np.int64)
     for start in range(0, len(limits) if len(ascending) else 0, SEARCHED_AT_ONCE):

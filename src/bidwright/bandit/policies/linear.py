@@ -4,15 +4,15 @@ import math
 from abc import abstractmethod
 
 import numpy as np
-from numba import njit
 
 from bidwright.bandit.actions import Columns, Effects
 from bidwright.bandit.contexts import Features, Numbers
 from bidwright.bandit.policies.base import MIDDLE, Policy, Setup, grown
 from bidwright.bandit.policies.choice import greedy_chances, thompson_chances
 from bidwright.bandit.policies.inputs import Inputs
+from bidwright.compiling import compiler
 from bidwright.errors import SettingsError
-from bidwright.files.models import Arrays
+from bidwright.files.models import Arrays, require
 
 RIDGE, FIRST_NOISE = 0.1, 0.03
 CONFIDENCE = 1.5  # deviations, at the noise that has been seen
@@ -56,6 +56,9 @@ class _Linear(Policy):
         return {"keys": self._inputs.keys, "weights": self._weights, "inverses": self._inverses, "counters": counters}
 
     def restore(self, learned: Arrays) -> None:
+        shape = len(self._weights), Inputs(learned["keys"]).width
+        require(weights=learned["weights"].shape == shape and learned["inverses"].shape == (*shape, shape[1]))
+        require(counts=learned["counters"] >= 0)
         self._inputs, self._weights, self._inverses = Inputs(learned["keys"]), learned["weights"], learned["inverses"]
         self._noise, self._seen, self._since_fading = learned["counters"].tolist()
 
@@ -86,7 +89,7 @@ class ThompsonPolicy(_Linear):
         return thompson_chances(means, deviations)
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _predict(weights: Numbers, inverses: Numbers, inputs: Numbers, allowed: Columns) -> tuple[Numbers, Numbers]:
     present = np.flatnonzero(inputs)
     means, leverages = np.full(len(allowed), MIDDLE), np.zeros(len(allowed))
@@ -99,7 +102,7 @@ def _predict(weights: Numbers, inverses: Numbers, inputs: Numbers, allowed: Colu
     return means, leverages
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _update(weights: Numbers, inverse: Numbers, inputs: Numbers, reward: float) -> float:
     """Sherman and Morrison's update. Gives the squared error, less the part that our own doubt explains."""
     direction, error, leverage = np.zeros(len(inputs)), reward - MIDDLE, 0.0

@@ -8,9 +8,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from bidwright.compiling import compiler
 from bidwright.logs.auction_log import Episode, Floats, frozen
 
 MOST_PERIODS = 96
@@ -43,7 +43,7 @@ def count_periods(slots: int, whole_slots: bool) -> int:
     return min(slots, MOST_PERIODS) if whole_slots else MOST_PERIODS
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def value_level(values: Floats) -> tuple[float, int]:
     """The log of a high quantile of the values, and how many it rests on: 0 where they tell nothing."""
     if len(values) < FEWEST_FOR_LEVEL:
@@ -62,7 +62,7 @@ def value_level(values: Floats) -> tuple[float, int]:
     return (math.log(top[0]), count) if top[0] > 0 else (0.0, 0)
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _value_levels(values: Floats, starts: NDArray[np.int64]) -> Floats:
     found = np.empty((2, len(starts) - 1))
     for period in range(len(starts) - 1):

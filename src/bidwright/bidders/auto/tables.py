@@ -24,6 +24,6 @@ def share_bought(xp: ModuleType, log_shares: Array, cutoff: Array) -> Array:
 
 @register_jitable
 def _look_up(xp: ModuleType, table: Array, place: Array) -> Array:
-    place = xp.minimum(xp.maximum(place, 0.0), len(table) - 1.001)
+    place = xp.minimum(xp.fmax(place, 0.0), len(table) - 1.001)  # NaN must not become an index
     below = xp.int32(place)
     return table[below] + (table[below + 1] - table[below]) * (place - below)

@@ -10,11 +10,11 @@ from bidwright.bandit.policies.auto import compiled
 from bidwright.bandit.policies.auto import model as m
 from bidwright.bandit.policies.auto import surface as gp
 from bidwright.bandit.policies.auto.model import Model
-from bidwright.bandit.policies.auto.rows import USED, new_rows, saved_rows
+from bidwright.bandit.policies.auto.rows import GROUP, USED, new_rows, saved_rows
 from bidwright.bandit.policies.auto.scales import first_priors, first_scales, refit_variances
 from bidwright.bandit.policies.auto.surface import Surface
 from bidwright.bandit.policies.base import Policy, Setup, grown
-from bidwright.files.models import Arrays, part_of
+from bidwright.files.models import Arrays, part_of, require
 
 RECORDS = 4096
 RESCALE_AT = (8, 32, 128, RECORDS)  # records, at which the surface is made anew on scales that they show
@@ -111,8 +111,24 @@ class AutoPolicy(Policy):
         parts: dict[str, Any] = {name: learned[name] for name in _PLAIN_ARRAYS}
         parts["shared"] = new_rows(2, columns, part_of(learned, "shared."))
         parts["cells"] = new_rows(4, columns, part_of(learned, "cells."))
-        self._adopt(self.model._replace(surface=Surface(**part_of(learned, "surface.")), **parts))
+        self._adopt(self._checked(self.model._replace(surface=Surface(**part_of(learned, "surface.")), **parts)))
         self._learned, self._last_upkeep, self._next_upkeep, self._rescaled_at = learned["clock"].tolist()
+
+    def _checked(self, restored: Model) -> Model:
+        blank, surface = self.model, restored.surface
+        columns, count = blank.work.shape[1], len(surface.centre)
+        shapes = {name: getattr(blank, name).shape for name in _PLAIN_ARRAYS} | {"record_numbers": (RECORDS, count)}
+        require(
+            shapes=[getattr(restored, name).shape == shape for name, shape in shapes.items()],
+            types=[getattr(restored, name).dtype == getattr(blank, name).dtype for name in shapes],
+            surface=gp.is_sound(surface, columns),
+            actions=(restored.record_columns >= 0) & (restored.record_columns < columns),
+            variances=(restored.priors >= 0).all() and (restored.scales >= 0).all(),
+        )
+        for rows in (restored.shared, restored.cells):
+            labels = rows.labels[: rows.counters[USED]]
+            require(labels=(labels[:, GROUP:] >= 0).all() and labels[:, GROUP].max() < len(blank.priors))
+        return restored
 
     @property
     def model(self) -> Model:

@@ -71,9 +71,22 @@ def new_surface(contexts: Numbers, columns: int, amplitude: float, noise: float 
             * (1 + 3 * min(noise / amplitude**2, 1))
             * max(float(((contexts - centre) / scale).clip(-10, 10).var(axis=0).sum()), 0.25)
         )
-    shapes = (count, size), (size, size), (columns, size), (columns, size, size), (4, max(count, size))
+    shapes = _shapes(count, size, columns)
     settings = np.array([0, amplitude, spread, False, -1])
     return Surface(centre, 1 / scale, settings, *(np.zeros(shape, np.float32) for shape in shapes))
+
+
+def _shapes(count: int, size: int, columns: int) -> list[tuple[int, ...]]:
+    return [(count, size), (size, size), (columns, size), (columns, size, size), (4, max(count, size))]
+
+
+def is_sound(surface: Surface, columns: int) -> bool:
+    """Whether a saved surface's parts fit together."""
+    count, size = len(surface.centre), len(surface.whitening)
+    shapes = [(count,), (count,), (PROJECTED_COLUMN + 1,), *_shapes(count, size, columns)]
+    types: list[object] = [np.float64] * 3 + [np.float32] * 5
+    fits = [(part.shape, part.dtype) for part in surface] == list(zip(shapes, types, strict=True))
+    return fits and 0 <= surface.settings[SIZE] <= size
 
 
 def _scales(ranges: Numbers, sizes: Numbers) -> Numbers:
