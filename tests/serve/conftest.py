@@ -25,6 +25,12 @@ def serve(tmp_path):
     sys.setswitchinterval(switch_interval)
 
 
+@pytest.fixture(params=["sqlite", "redis"])
+def serve_on_either(request, start_redis, serve):
+    url = start_redis().url if request.param == "redis" else None
+    return lambda *campaigns, **settings: serve(*campaigns, redis=url, **settings)
+
+
 @pytest.fixture
 def running():
     processes = []

@@ -67,6 +67,9 @@ class Redis(Process):
 
 
 class Server(Process, Talk):
+    now = 0.0
+    """For a rehearsal's clock."""
+
     def __init__(self, *arguments):
         port, self._local = free_port(), threading.local()
         command = [sys.executable, "-m", "bidwright", "serve", *arguments, "--port", port]
@@ -76,11 +79,21 @@ class Server(Process, Talk):
     def _answers(self):
         return self.send("GET", "/healthz").status == 200
 
+    def is_listening(self):
+        with socket.socket() as probe:
+            return not probe.connect_ex(("127.0.0.1", self.port))
+
+    def workers(self):
+        found = subprocess.run(
+            ["pgrep", "-P", str(self.process.pid), "-f", "spawn_main"], capture_output=True, check=True
+        )
+        return list(map(int, found.stdout.split()))
+
     def send(self, method, target, body=None, headers=()):
         connection = vars(self._local).setdefault("connection", http.client.HTTPConnection("127.0.0.1", self.port, 30))
         try:
             content = body if body is None or isinstance(body, bytes) else msgspec.json.encode(body)
-            connection.request(method, target, content, dict(headers))
+            connection.request(method, target, content, {"x-bidwright-time": repr(self.now), **dict(headers)})
             response = connection.getresponse()
             return Reply(response.status, response.read(), dict(response.getheaders()))
         except (OSError, http.client.HTTPException):

@@ -100,9 +100,16 @@ class Service(Talk):
         self._to_app.put_nowait({})
         return self._runner.run(answer())
 
+    @property
+    def worker(self):
+        return self._app._worker
+
+    def run(self, coroutine):
+        return self._runner.run(coroutine)
+
     def wait(self, seconds):
         """Real time, in which the worker does its rounds."""
-        self._runner.run(asyncio.sleep(seconds))
+        self.run(asyncio.sleep(seconds))
 
     def skip(self, seconds):
         self.now += seconds

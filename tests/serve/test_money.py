@@ -8,12 +8,6 @@ import pytest
 from tests.serve.service import campaign, write_config
 
 
-@pytest.fixture(params=["sqlite", "redis"])
-def serve_on_either(request, start_redis, serve):
-    url = start_redis().url if request.param == "redis" else None
-    return lambda *campaigns, **settings: serve(*campaigns, redis=url, **settings)
-
-
 def click_url(bid):
     return re.search('href="(.*?)"', bid["adm"])[1]
 

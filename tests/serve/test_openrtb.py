@@ -82,6 +82,37 @@ def test_each_limit_of_a_request_is_obeyed(serve):
     assert [case for case in refused if service.bid(case[0], **case[1])] == []
 
 
+def test_types_that_are_bent_further_are_ordinary_and_their_limits_still_hold(serve):
+    service, box = (
+        serve(campaign(creatives=[CREATIVE | {"attributes": [3]}]), exchange={"sends_values": True}),
+        {"w": 300, "h": 250},
+    )
+    admitted = [
+        *(({"bidfloor": floor}, {}) for floor in ("", -1, "-1", None, " 4.5")),
+        *(({"banner": size}, {}) for size in ({"w": "300x250"}, {"w": "", "h": ""}, {"w": 299.9, "h": "250px"}, [])),
+        ({"banner": {"format": [None, "300x250"], "battr": "1,2", "btype": [None, "script"]}}, {}),
+        ({"id": 1.5, "exp": "", "secure": "true", "pmp": [], "bidfloorcur": [], "ext": []}, {}),
+        ({"exp": -1, "ext": "none"}, {"at": "", "test": "false", "cur": [None, "USD"], "bcat": {}, "badv": [1.5]}),
+        ({}, {"site": "news.example", "app": [], "device": {"os": 9.3, "geo": "USA"}, "at": "first"}),
+        ({}, {"site": {"domain": ["a"], "page": False}, "device": {"geo": {"country": {"a": 1}}}}),
+    ]
+    refused = [
+        ({"banner": {"w": "300x600"}}, {}),
+        ({"banner": {"w": "wide", "h": "high"}}, {}),
+        ({"banner": box | {"battr": "1, 3"}}, {}),
+        ({"banner": ""}, {}),
+        ({"bidfloor": "5.1"}, {"at": ""}),
+        ({"pmp": {"private_auction": "true", "deals": [None]}}, {}),
+        ({}, {"badv": [None, "shop.example"]}),
+    ]
+    assert [case for case in admitted if not service.bid(case[0], **case[1])] == []
+    assert [case for case in refused if service.bid(case[0], **case[1])] == []
+    before = service.money()
+    assert (bool(service.bid(test="True", at="")), service.money()) == (True, before)
+    for unreadable in (request({"bidfloor": "4,5"}), request(test="perhaps"), request(bcat={"IAB7": 1})):
+        assert service.offer(unreadable).status == 400
+
+
 def test_deals_have_their_own_floors_currencies_and_types(serve):
     service = serve(campaign(targeting={"deals": ["d"]}), rates={"EUR": 2.0})
 

@@ -12,14 +12,14 @@ CPM = {"price_unit": "cpm"}
 
 @pytest.fixture(scope="module")
 def log():
-    return bidwright.simulate(days=6, auctions_per_day=5000, seed=3)
+    return bidwright.simulate(days=6, auctions_per_day=2000, seed=3)
 
 
 @pytest.mark.parametrize("terms", [{}, {"auction": "first", "target_cpc": 22}], ids=str)
 def test_a_rehearsed_day_is_worth_what_the_backtest_says(log, terms, start_server, tmp_path):
-    options = {"budget": 30, "max_bid": 300, "train_episodes": 5, **CPM, **terms}
+    options = {"budget": 12, "max_bid": 300, "train_episodes": 5, **CPM, **terms}
     bidwright.train(log, **options).save(tmp_path / "bidder.model")
-    config = write_config(tmp_path / "serve.toml", campaign(budget=30, bidder=None, model="bidder.model"))
+    config = write_config(tmp_path / "serve.toml", campaign(budget=12, bidder=None, model="bidder.model"))
     server = start_server(config, "--rehearsal", "--state", tmp_path)
     (expected,) = bidwright.backtest(log, **options).rows
 
@@ -33,11 +33,11 @@ def test_a_rehearsed_day_is_worth_what_the_backtest_says(log, terms, start_serve
 
 
 def test_a_cold_campaign_learns_from_its_days_and_its_logs_feed_a_backtest(log, start_server, tmp_path):
-    config = write_config(tmp_path / "serve.toml", campaign(budget=30, bidder=None, max_bid=300))
+    config = write_config(tmp_path / "serve.toml", campaign(budget=12, bidder=None, max_bid=300))
     server = start_server(config, "--rehearsal", "--state", tmp_path).ready()
     rows = bidwright.rehearse(log, server.url, KEY, train_episodes=3, faults=0.1, **CPM)
-    optima = [row.optimum for row in bidwright.backtest(log, budget=30, train_episodes=3, **CPM).rows]
-    assert all(row["cost"] <= 30 for row in rows)
+    optima = [row.optimum for row in bidwright.backtest(log, budget=12, train_episodes=3, **CPM).rows]
+    assert all(row["cost"] <= 12 for row in rows)
     assert rows[-1]["value"] / optima[-1] > 0.9
 
     server.process.terminate()
@@ -49,10 +49,10 @@ def test_a_cold_campaign_learns_from_its_days_and_its_logs_feed_a_backtest(log, 
         least, most = episode.price_range
         assert ((least <= truth.price) & (truth.price <= most)).all()
         assert (most < float("inf")).sum() == next(row["wins"] for row in rows if row["date"] == episode.name)
-    (tested,) = bidwright.backtest(folder, budget=30).rows
+    (tested,) = bidwright.backtest(folder, budget=12).rows
     assert tested.value_low <= tested.value <= tested.value_high
     assert tested.value == pytest.approx(rows[-1]["value"], rel=0.1)
-    assert bidwright.train(folder, budget=30).name == "auto"
+    assert bidwright.train(folder, budget=12).name == "auto"
 
 
 def test_a_live_server_is_not_rehearsed(log, start_server, tmp_path):

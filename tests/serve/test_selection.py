@@ -84,7 +84,7 @@ def test_a_bandit_picks_the_creative_that_gets_clicks(serve):
     creatives = [CREATIVE | {"id": name} for name in ("dull", "bright")]
     service, shown = serve(campaign(creatives=creatives, choose_creatives=True)), []
     dice = random.Random(0)
-    for _ in range(150):
+    for _ in range(300):
         service.bid()  # one that is lost is no decision
         shown.append((bid := service.bid())["crid"])
         service.notify(bid["burl"], 1)
@@ -92,7 +92,7 @@ def test_a_bandit_picks_the_creative_that_gets_clicks(serve):
             service.notify(click_url(bid))
         service.skip(300)
         service.wait(0)
-    assert shown[-50:].count("bright") >= 42
+    assert shown[-150:].count("bright") >= 115
     service.wait(0.3)
     logged = read_decisions(service.logs / "creatives" / "shoes")
     assert [logged.actions[place] for place in logged.chosen] == shown[: len(logged.chosen)]

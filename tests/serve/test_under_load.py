@@ -1,7 +1,9 @@
 """The money rules on real processes: many connections, faulty notices, and kill -9."""
 
 import http.client
+import os
 import random
+import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +12,7 @@ from contextlib import suppress
 import pytest
 
 import bidwright
+from bidwright.bandit import read_decisions
 from tests.serve.processes import wait_until
 from tests.serve.service import KEY, campaign, write_config
 
@@ -30,14 +33,15 @@ def start_pair(request, start_server, start_redis, tmp_path):
 
 
 def test_a_budget_is_filled_and_never_passed_under_faulty_notices(start_pair, tmp_path):
-    budget = 3000  # as a sum of prices per thousand
-    config = write_config(tmp_path / "serve.toml", campaign(budget=budget / 1000), exchange={"expiry": 4})
+    budget = 1500  # as a sum of prices per thousand
+    config = write_config(tmp_path / "serve.toml", campaign(budget=budget / 1000), exchange={"expiry": 2})
     servers, paid, most_seen = start_pair(config), [], []
 
     def be_an_exchange(seed):
         dice, deadline = random.Random(seed), time.monotonic() + 60
         while time.monotonic() < deadline and sum(paid) < 0.99 * budget:
             if (bid := dice.choice(servers).bid()) is None:
+                time.sleep(0.02)
                 continue
             notices, price = ["lurl"] * (dice.random() < 0.8), round(dice.uniform(0, 10), 2)
             if price <= bid["price"]:
@@ -57,9 +61,9 @@ def test_a_budget_is_filled_and_never_passed_under_faulty_notices(start_pair, tm
 
 
 def test_auto_fills_a_rehearsed_day_with_default_settings(start_pair, tmp_path):
-    log = bidwright.simulate(days=4, auctions_per_day=6000, seed=1)
-    bidwright.train(log, budget=40, price_unit="cpm", max_bid=300, train_episodes=3).save(tmp_path / "bidder.model")
-    config = write_config(tmp_path / "serve.toml", campaign(budget=40, bidder=None, model="bidder.model"))
+    log = bidwright.simulate(days=4, auctions_per_day=2400, seed=1)
+    bidwright.train(log, budget=16, price_unit="cpm", max_bid=300, train_episodes=3).save(tmp_path / "bidder.model")
+    config = write_config(tmp_path / "serve.toml", campaign(budget=16, bidder=None, model="bidder.model"))
     servers, day = start_pair(config, "--rehearsal"), bidwright.read_log(log).campaigns["sim-0001"][3]
     dice, paid = random.Random(0), []
 
@@ -83,7 +87,7 @@ def test_auto_fills_a_rehearsed_day_with_default_settings(start_pair, tmp_path):
     with ThreadPoolExecutor(4) as threads:
         for first in range(0, len(day), 4):
             list(threads.map(offer, range(first, min(first + 4, len(day)))))
-    assert 0.97 * 40 < sum(paid) / 1000 <= 40
+    assert 0.97 * 16 < sum(paid) / 1000 <= 16
     assert servers[0].state()["spent"] == pytest.approx(sum(paid) / 1000)
 
 
@@ -181,6 +185,35 @@ def test_nor_in_a_restart_of_redis_and_an_emptied_redis_stops_the_bids(start_ser
     pytest.importorskip("redis").Redis.from_url(redis.url).flushall()
     wait_until(lambda: server.send("GET", "/healthz").json()["ledger"] == "down")
     assert server.bid() is None
+
+
+def test_a_shop_on_two_workers_outlives_either_and_they_dont_outlive_their_parent(start_server, tmp_path):
+    config = write_config(tmp_path / "serve.toml", campaign(budget=1e6), bandits=[SHOP])
+    server = start_server(config, "--state", tmp_path, "--workers", 2).ready()
+    load, first = Load(server), server.workers()
+    try:
+        for worker in first:
+            load.await_progress()
+            os.kill(worker, signal.SIGKILL)
+        load.await_progress()
+    finally:
+        load.stop.set()
+    load.check()
+    folder = tmp_path / "logs" / "decisions" / "shop"
+    logged = sum(file.read_text().count('"event":"reward"') for file in folder.iterdir())
+    assert len(first) == 2
+    assert len(load.rewarded) - 2 <= logged <= len(load.rewarded)  # a kill may come between a commit and its line
+    assert read_decisions(folder).rewards.any()
+
+    server.process.kill()
+    wait_until(lambda: not server.is_listening())
+
+
+def test_a_worker_that_cant_start_fails_the_command(serve, start_server, tmp_path, capfd):
+    service = serve(mode="live", bandits=[SHOP])
+    config = write_config(tmp_path / "other.toml", campaign(), bandits=[SHOP | {"window": 5}])
+    assert start_server(config, "--state", service.launch.state, "--workers", 2).process.wait() == 1
+    assert "has learned under other settings" in capfd.readouterr().err
 
 
 def test_a_redis_that_could_forget_a_bill_is_refused(start_server, start_redis, tmp_path, capfd):

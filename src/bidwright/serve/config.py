@@ -12,6 +12,7 @@ from msgspec import Meta, Struct, structs
 
 from bidwright.bandit.settings import DEFAULT_EXPLORE
 from bidwright.errors import SettingsError
+from bidwright.files.settings import read_settings
 from bidwright.market.terms import Terms
 from bidwright.serve.ledger.accounts import Limits
 
@@ -173,7 +174,7 @@ class Config(_Section, frozen=True):
             raise SettingsError(f"url is {self.url!r}. Give one like https://bids.example.com, with no query")
         for name in ("exchanges", "campaigns", "bandits"):
             _refuse_twins(name, (each.id for each in getattr(self, name)))
-        if len({exchange.key for exchange in self.exchanges}) < len(self.exchanges):
+        if len({exchange.key.replace(" ", "+") for exchange in self.exchanges}) < len(self.exchanges):
             raise SettingsError("Two exchanges have the same secret. Give each its own")
         exchanges = {exchange.id for exchange in self.exchanges}
         for campaign in self.campaigns:
@@ -181,8 +182,40 @@ class Config(_Section, frozen=True):
                 raise SettingsError(f"Campaign {campaign.id!r} targets {min(unknown)!r}, which is not in [[exchanges]]")
 
 
+# Usual mistakes, by what the decoder says of them.
+_MENDS = {
+    r"got `object` - at `\$.*(exchanges|campaigns|creatives|bandits)`": "Give its heading double brackets: [[...]]",
+    r"missing required field `creatives`|unknown field `creatives`": "List each under [[campaigns.creatives]]",
+    r"unknown field `(currency|rates|url)` - at": "Move it to the top of the file, above the first heading",
+    rf"unknown field `({'|'.join(Targeting.__struct_fields__)})` - at": "Put it under [campaigns.targeting]",
+    r"unknown field": "Check its spelling and its heading against docs/serving.md",
+    r"\.hours(\[\d+\])?`": "List each hour, from 0 to 23, as in [9, 10, 11]",
+    r"\.(start|end)`": "Give a date alone, as in 2027-01-31",
+    r"\.id`": "Give up to 100 letters in quotes, with no slash",
+    r"\.countries": 'Give a list of codes, as in ["DEU", "USA"]',
+    r"\.device_types": "Give a list of OpenRTB's numbers: 2 is a computer, 4 a phone and 5 a tablet",
+    r"\.currency`": "Give three capitals, as in EUR",
+    r"\.(click|conversion)_rate`": "Give a share, as in 0.002 for 0.2%",
+    r"Expected `(float|int)[^`]*`, got `str`": "Give a bare number, as in 1500",
+    r"Expected `array`": "Put it in square brackets",
+}
+
+
+def read_config(path: str) -> Config:
+    try:
+        return read_settings(path, Config)
+    except SettingsError as error:
+        if mend := next((mend for mistake, mend in _MENDS.items() if re.search(mistake, str(error))), None):
+            fault = re.sub(r"Expected `str` matching regex '.*'", "That is not valid", str(error))
+            raise SettingsError(f"{fault}. {mend}.") from error
+        raise
+
+
 def is_web_address(url: str) -> bool:
-    return url.startswith(("https://", "http://")) and url.isprintable() and bool(urlsplit(url).hostname)
+    try:
+        return url.startswith(("https://", "http://")) and url.isprintable() and bool(urlsplit(url).hostname)
+    except ValueError:
+        return False
 
 
 def _refuse_twins(what: str, ids: Iterable[str]) -> None:

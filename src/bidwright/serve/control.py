@@ -1,6 +1,7 @@
 """What an operator reads and changes: each campaign's state, and its limits."""
 
 import asyncio
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,29 +31,42 @@ async def campaign_states(desk: Desk, campaigns: Sequence[LiveCampaign], settled
     """`settled` first gives back this worker's unused slices, so that `reserved` is only what was bid."""
     if (now := desk.clock()) >= desk.next_turn:
         desk.turn(now)
-    if settled:
+    for _ in range(2 * settled):  # a round that was under way may bring a slice
         for campaign in campaigns:
             campaign.purse.empty()
         desk.pending.update(each for each in campaigns if each.purse or each.has_news)
         await desk.clerk.round()
+        if not any(each.purse for each in campaigns):
+            break
 
     def read(transaction: Transaction) -> list[dict[str, Any]]:
-        return [_state(each, transaction.get(account_key(each.id), Account) or Account(), now) for each in campaigns]
+        return [_state(each, _account(transaction, each), now) for each in campaigns]
 
     return await desk.clerk.do(read, [account_key(campaign.id) for campaign in campaigns])
+
+
+def _account(transaction: Transaction, campaign: LiveCampaign) -> Account:
+    """One that is damaged has stopped its campaign, and must not hide the others."""
+    try:
+        return transaction.get(account_key(campaign.id), Account) or Account()
+    except msgspec.DecodeError:
+        return Account()
 
 
 def _state(campaign: LiveCampaign, account: Account, now: float) -> dict[str, Any]:
     account.advance(now)
     today, limits = campaign.today, account.limits(campaign.plan.settings.limits)
     day = account.days.get(today.date) or Day()
+    budget = account.budget(today.date, limits, today.days_left)
+    why_not = _why_not_bidding(campaign, account, day, budget)
     return {
         "id": campaign.id,
         "date": today.date,
         "bidder": campaign.plan.bidder.name,
-        "bidding": campaign.is_bidding,
+        "bidding": why_not is None,
+        "why_not": why_not,
         **structs.asdict(limits),
-        "budget": account.budget(today.date, limits, today.days_left) / NANOS,
+        "budget": budget / NANOS,
         "spent": day.spent / NANOS,
         "reserved": (day.committed - day.spent) / NANOS,
         "lifetime_spent": account.lifetime_spent / NANOS,
@@ -68,6 +82,22 @@ def _state(campaign: LiveCampaign, account: Account, now: float) -> dict[str, An
     }
 
 
+def _why_not_bidding(campaign: LiveCampaign, account: Account, day: Day, budget: int) -> str | None:
+    allowance = campaign.pacer.allowance(account.now).total if campaign.pacer else math.inf
+    reasons = (
+        (campaign.fault, f"stopped: {campaign.fault}"),
+        (campaign.limits.paused, "paused"),
+        (not campaign.today.in_flight, "outside its dates"),
+        (not campaign.is_open, "outside its hours"),
+        (not campaign.is_bidding, "opening its day"),
+        (day.spent >= budget, "its budget is spent"),
+        (day.committed >= budget and not campaign.purse.total, "the rest of its budget is reserved"),
+        (day.committed < budget and not account.free(day, budget), "the rest of its budget is kept for late bills"),
+        (day.committed + account.late_spend >= allowance, "it is ahead of the pace allowed on a first day"),
+    )
+    return next((reason for holds, reason in reasons if holds), None)
+
+
 async def patch_campaign(desk: Desk, campaign: LiveCampaign, patch: Patch) -> None:
     """Returns once every worker that can reach the ledger has had time to see the change."""
     given: dict[str, Any] = msgspec.to_builtins(patch)
@@ -81,6 +111,7 @@ async def patch_campaign(desk: Desk, campaign: LiveCampaign, patch: Patch) -> No
             plan.check(structs.replace(account.limits(in_file), **given))
         except BidwrightError as error:
             return str(error)
+        account.changes = account.standing_changes(in_file)
         account.changes |= {name: (getattr(in_file, name), setting) for name, setting in given.items()}
         if head := transaction.get(HEAD, Head):
             head.changes += 1

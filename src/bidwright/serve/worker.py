@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-import os
+import multiprocessing
 import signal
 import time
 from pathlib import Path
@@ -11,16 +11,15 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from bidwright.errors import BidwrightError, OutputError
-from bidwright.files.settings import read_settings
 from bidwright.serve.bid_log import BidLog
 from bidwright.serve.bidding.desk import Desk
 from bidwright.serve.bidding.plan import Plan, make_plans, model_loader
 from bidwright.serve.bidding.responder import Responder
 from bidwright.serve.bidding.warm_up import warm_up
-from bidwright.serve.config import Config
+from bidwright.serve.config import Config, read_config
 from bidwright.serve.demo import demo_config
 from bidwright.serve.inbox import Inbox
-from bidwright.serve.ledger.clerk import HEAD, TICK, Clerk, Head, Job, logger, open_ledger
+from bidwright.serve.ledger.clerk import HEAD, TICK, Clerk, Head, Job, JobError, logger, open_ledger
 from bidwright.serve.ledger.sqlite import SQLiteStore
 from bidwright.serve.ledger.store import LedgerError, Store, Transaction
 from bidwright.serve.metrics import Counts
@@ -41,6 +40,8 @@ class Launch(Struct, frozen=True):
     redis: str | None = None
     mode: Mode = "live"
     workers: int = 1
+    failure_note: str | None = None
+    """A file for a worker to make if it can't start."""
 
     @property
     def realm(self) -> str:
@@ -53,7 +54,7 @@ class Launch(Struct, frozen=True):
 
     def open_store(self) -> Store:
         if self.redis is None:
-            return SQLiteStore(self.folder / "ledger.sqlite")
+            return SQLiteStore(self.folder / "ledger.sqlite", is_play=self.mode == "rehearsal")
         from bidwright.serve.ledger.redis import RedisStore
 
         return RedisStore(self.redis, f"bidwright:{self.realm or 'live'}:")
@@ -73,7 +74,7 @@ def read_setup(launch: Launch, watched: dict[Path, object]) -> Setup:
     folder = Path(launch.config or ".").parent
     if launch.config:
         watched[Path(launch.config)] = _stamp(Path(launch.config))
-    config = read_settings(launch.config, Config) if launch.config else demo_config(launch.token)
+    config = read_config(launch.config) if launch.config else demo_config(launch.token)
     models = {each.model for each in config.campaigns} | {each.model for each in config.bandits}
     watched.update({folder / name: _stamp(folder / name) for name in models if name})
     plans = make_plans(config, model_loader(folder), launch.mode == "rehearsal")
@@ -137,8 +138,7 @@ class Worker:
         self.clerk.parties += [self.desk, self.selectors, self.counts, *filter(None, [self.fast_clock])]
 
     async def start(self) -> None:
-        if absent := sorted({name for plan in self._setup.plans for name in plan.valuation.absent_features}):
-            logger.warning("Bid requests don't give the features %s, so value models take an average.", absent)
+        _warn_of(self._setup)
         warm_up(self._setup.plans, self._setup.bandits)
         self.desk.configure(*self._setup[:3])
         self._rounds = asyncio.create_task(self.clerk.run())
@@ -156,11 +156,11 @@ class Worker:
         await self.clerk.close(self._rounds)
 
     async def _keep_watch(self) -> None:
-        parent, ticks = os.getppid(), 0
+        parent, ticks = multiprocessing.parent_process(), 0
         while True:
             await asyncio.sleep(TICK)
             self._log.flush()
-            if self.launch.workers > 1 and os.getppid() != parent:  # an orphan would hold the port against a restart
+            if self.launch.workers > 1 and parent and not parent.is_alive():  # an orphan would hold the port
                 signal.raise_signal(signal.SIGTERM)
             ticks += 1
             if not ticks % 3 and any(_stamp(path) != stamp for path, stamp in self._watched.items()):
@@ -174,13 +174,24 @@ class Worker:
             if setup.config.currency != self._currency:
                 raise BidwrightError(f"The ledger counts {self._currency}, so the currency can't change.")
             await asyncio.to_thread(warm_up, setup.plans, setup.bandits)
+            await self.selectors.configure(setup.bandits)  # first, since the ledger may still refuse it
             self.desk.configure(*setup[:3])
-            await self.selectors.configure(setup.bandits)
-        except LedgerError:
-            self._watched = dict.fromkeys(self._watched, "try again")
         except Exception as error:  # a bad edit must not stop a running server, nor its watch
+            if isinstance(error, LedgerError) and not isinstance(error, JobError):
+                self._watched = dict.fromkeys(self._watched, "try again")
+                return
             logger.error(
                 "The changed settings were not taken: %s", error, exc_info=not isinstance(error, BidwrightError)
             )
         else:
             logger.info("The changed settings were taken.")
+            _warn_of(setup)
+
+
+def _warn_of(setup: Setup) -> None:
+    if absent := sorted({name for plan in setup.plans for name in plan.valuation.absent_features}):
+        logger.warning("Bid requests don't give the features %s, so value models take an average.", absent)
+    for campaign in setup.config.campaigns:
+        if (countries := campaign.targeting.countries) and all(len(country) == 2 for country in countries):
+            message = "Campaign %r targets %s, but most exchanges send three letters, such as DEU or USA."
+            logger.warning(message, campaign.id, list(countries))

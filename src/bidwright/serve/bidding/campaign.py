@@ -1,13 +1,13 @@
 """A campaign as one worker runs it."""
 
 import copy
-import logging
 import math
 from datetime import datetime
 from functools import partial
 
 import numpy as np
 
+from bidwright.errors import BidwrightError
 from bidwright.logs.auction_log import Floats
 from bidwright.serve.bidding import board
 from bidwright.serve.bidding.calendar import Today
@@ -15,8 +15,8 @@ from bidwright.serve.bidding.memory import Memory
 from bidwright.serve.bidding.pacer import EVENTS, Pacer
 from bidwright.serve.bidding.plan import Plan
 from bidwright.serve.bidding.purse import Purse
-from bidwright.serve.ledger.accounts import account_key
-from bidwright.serve.ledger.clerk import Job
+from bidwright.serve.ledger.accounts import Limits, account_key
+from bidwright.serve.ledger.clerk import Job, logger
 from bidwright.serve.ledger.visits import Due, Reply, Sample, Visit, pay_visit
 
 MOST_UNSENT_SAMPLES = 4096
@@ -30,15 +30,24 @@ class LiveCampaign:
         self.row: Floats = np.zeros(board.COLUMNS)
         """Its row of the board."""
         self.purse, self.free = Purse(), 0
+        self.ledger_time = 0.0
+        self.today: Today
+        self.fault: str | None = None
+        """Why it was stopped."""
         self.samples: list[Sample] = []
         self.memory: Memory | None = None
         self.pacer: Pacer | None = None
+        self._checked: Limits | None = None
         self._begin(datetime.fromtimestamp(now, plan.zone))
         self.turn(now)
 
     @property
     def is_bidding(self) -> bool:
         return self.is_open and not self.limits.paused and self.pacer is not None and self.pacer.orders is not None
+
+    @property
+    def needs_opening(self) -> bool:
+        return self.memory is None and self.fault is None
 
     @property
     def has_news(self) -> bool:
@@ -54,19 +63,31 @@ class LiveCampaign:
 
     def adopt(self, plan: Plan, now: float) -> None:
         """Take new settings. The bidder goes on as it was unless they bear on it."""
-        old, self.plan = self.plan, plan
-        if _steering(old) != _steering(plan):
-            self._begin(datetime.fromtimestamp(now, plan.zone))
-        self.today = Today(plan, datetime.fromtimestamp(now, plan.zone).date())
+        old, self.plan, local = self.plan, plan, datetime.fromtimestamp(now, plan.zone)
+        today, self._checked = Today(plan, local.date()), None
+        if self.fault or today.date != self.today.date or _steering(old) != _steering(plan):
+            self._begin(local)
+        self.today = today
         self.turn(now)
 
+    def stop(self, error: Exception) -> None:
+        """One campaign's fault must not stop the others."""
+        if self.fault is None:
+            self.fault, message = (
+                str(error) or repr(error),
+                "Campaign %r is stopped for the day, or until it changes: %s",
+            )
+            logger.error(message, self.id, self.fault, exc_info=None if isinstance(error, BidwrightError) else error)
+        self.pacer, self.row[board.DUE_TIME], self.row[board.CAP] = None, math.inf, 0
+
     def _begin(self, local: datetime) -> None:
-        self.today, self.memory, self.pacer = Today(self.plan, local.date()), None, None
+        self.today, self.memory, self.pacer, self.fault = Today(self.plan, local.date()), None, None, None
+        self._checked = None
         self.samples, self.row[board.OFFERED], self.row[board.DUE_TIME] = [], 0, math.inf
         self.purse.empty()
 
     def open(self, memory: Memory) -> None:
-        self.memory = memory
+        self.memory, self.fault = memory, None
         bidder = copy.deepcopy(memory.bidder)
         self.pacer = Pacer(self.plan, self.today, bidder, memory.lambda_0, self.limits, self._shadow)
         self.row[board.DUE_TIME] = self.pacer.due.time
@@ -79,33 +100,35 @@ class LiveCampaign:
         heard, due = (pacer.heard, pacer.due) if pacer else (ALL_HEARD, Due())
         about = self.id, self.today.date, now, self.plan.settings.limits, self.today.days_left, self.plan.identity
         returns, requests = self.purse.settle(now)
-        visit = Visit(*about, heard, due, offered, list(self.samples), returns, requests)
-        return Job([account_key(self.id)], partial(pay_visit, visit=visit), partial(self._hear, visit, pacer))
+        allowance = pacer.allowance(now).total if pacer else math.inf
+        visit = Visit(*about, heard, due, offered, list(self.samples), returns, requests, allowance)
+        return Job(
+            [account_key(self.id)], partial(pay_visit, visit=visit), partial(self._hear, visit, pacer), self.stop
+        )
 
     def _hear(self, visit: Visit, pacer: Pacer | None, reply: Reply) -> None:
         self.purse.fill(visit.date, reply.slices)
-        self.limits, self.free = reply.limits, reply.free
+        self.limits, self.free, self.ledger_time = reply.limits, reply.free, reply.time
         if visit.date != self.today.date or reply.limits.paused or reply.is_overdrawn:
             self.purse.empty()
-        if pacer is None or pacer is not self.pacer or self.memory is None:
+        if self.memory is None or pacer is not self.pacer:
             return
-        if reply.took_samples:
+        if pacer and reply.took_samples:
             del self.samples[: len(visit.samples)]
         try:
-            if pacer.terms.target != self.plan.terms(reply.limits, 0).target:
-                self.open(self.memory)  # the day is told again to a bidder that has the new target
-                return
-            for entry in reply.entries:
-                pacer.hear(entry)
-        except Exception:  # one campaign's bidder must not stop the others
-            logging.getLogger("bidwright").exception(
-                "Campaign %r is stopped for the day, or until it changes.", self.id
-            )
-            self.pacer, self.row[board.DUE_TIME] = None, math.inf
-            return
-        self._post_orders(pacer, reply)
+            if is_changed := reply.limits != self._checked:  # a patch and a later edit of the file may not go together
+                self._checked = reply.limits
+                self.plan.check(reply.limits)
+            if pacer.terms.target != self.plan.terms(reply.limits, 0).target if pacer else is_changed:
+                self.open(self.memory)  # the day is told again to a bidder that has the new limits
+            elif pacer:
+                for entry in reply.entries:
+                    pacer.hear(entry)
+                self._post_orders(pacer, reply, visit.now)
+        except Exception as error:
+            self.stop(error)
 
-    def _post_orders(self, pacer: Pacer, reply: Reply) -> None:
+    def _post_orders(self, pacer: Pacer, reply: Reply, now: float) -> None:
         row, unit = self.row, self.plan.nanos_per_price
         row[board.DUE_TIME] = pacer.due.time
         row[board.DUE_OFFERED] = max(np.ceil((pacer.due.auctions - reply.auctions) / self._workers), 1)
@@ -115,10 +138,8 @@ class LiveCampaign:
         if pacer.terms.target and not self.plan.settings.trust_predictions:
             rate *= reply.calibrations[min(event, 1)]
         row[: board.CAP] = max(orders.lambda_ / unit, 1e-300), rate, event + 1
-        self.post_cap()
-
-    def post_cap(self) -> None:
-        self.row[board.CAP] = min(self.plan.max_bid * self.plan.nanos_per_price, self.free + self.purse.total)
+        most = self.plan.max_bid * unit * pacer.allowance(now).bid_share(reply.owed)
+        row[board.CAP] = min(most, self.free + self.purse.total)
 
 
 def _steering(plan: Plan) -> tuple[object, ...]:

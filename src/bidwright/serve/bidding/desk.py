@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from bidwright.serve.bidding.memory import recall
 from bidwright.serve.bidding.plan import Plan
 from bidwright.serve.bidding.roster import Roster
 from bidwright.serve.config import Config
-from bidwright.serve.ledger.clerk import HEAD, TICK, Clerk, Head, Job
+from bidwright.serve.ledger.clerk import HEAD, TICK, Clerk, Head, Job, JobError
 from bidwright.serve.ledger.store import LedgerError
 from bidwright.serve.openrtb.matching import Catalogue
 
@@ -61,14 +60,17 @@ class Desk:
     async def _open_days(self) -> None:
         async def open_day(campaign: LiveCampaign) -> None:
             plan, today = campaign.plan, campaign.today
-            memory = await recall(self.clerk, plan, today, self.clock())
-            if campaign.plan is plan and campaign.today is today:
-                campaign.open(memory)
-                self.clerk.hurry()
+            try:
+                memory = await recall(self.clerk, plan, today, self.clock())
+                if campaign.plan is plan and campaign.today is today:
+                    campaign.open(memory)
+                    self.clerk.hurry()
+            except Exception as error:
+                if isinstance(error, JobError) or not isinstance(error, LedgerError):  # an outage is waited out
+                    campaign.stop(error)
 
-        while closed := [each for each in self.roster.campaigns if each.memory is None][:OPENED_AT_ONCE]:
-            with suppress(LedgerError):  # the clerk has logged it, and pauses before its next round
-                await asyncio.gather(*map(open_day, closed))
+        while closed := [each for each in self.roster.campaigns if each.needs_opening][:OPENED_AT_ONCE]:
+            await asyncio.gather(*map(open_day, closed))
 
     def _due(self) -> np.ndarray:
         rows = self.roster.board

@@ -17,7 +17,7 @@ from bidwright.market.terms import Auction
 from bidwright.serve.bidding.calendar import Today
 from bidwright.serve.bidding.plan import Plan
 from bidwright.serve.ledger.accounts import Limits, account_key, open_account
-from bidwright.serve.ledger.clerk import Clerk
+from bidwright.serve.ledger.clerk import Clerk, logger
 from bidwright.serve.ledger.store import Transaction
 from bidwright.serve.ledger.visits import Entry, whole_journal
 
@@ -76,14 +76,18 @@ def _restored(plan: Plan, learned: Learned | None) -> Memory:
 def _study(plan: Plan, limits: Limits, memory: Memory, journals: dict[str, list[Entry]]) -> Learned:
     bidder, lambda_0 = memory
     for name, entries in journals.items():
-        if found := episode_of(plan, Today(plan, date.fromisoformat(name)), entries):
-            episode, budget, auction = found
-            terms = plan.terms(limits, budget / episode.weight, auction)
-            bidder.finish(episode, terms)
-            if not bidder.starts_cold:
-                lambda_0 = latest_lambda([episode], terms) or lambda_0
+        try:
+            if found := episode_of(plan, Today(plan, date.fromisoformat(name)), entries):
+                episode, budget, auction = found
+                terms = plan.terms(limits, budget / episode.weight, auction)
+                (wiser := copy.deepcopy(bidder)).finish(episode, terms)
+                if not wiser.starts_cold:
+                    lambda_0 = latest_lambda([episode], terms) or lambda_0
+                bidder = wiser
+        except Exception:  # or the same day would keep the campaign from opening each of the next
+            logger.exception("Campaign %r learns nothing from %s.", plan.settings.id, name)
     arrays = {name: np.asarray(array, order="C") for name, array in bidder.learned().items()}
-    return Learned(plan.identity, max(journals), lambda_0, safetensors.numpy.save(arrays))
+    return Learned(plan.identity, max(journals), float(lambda_0), safetensors.numpy.save(arrays))
 
 
 def episode_of(plan: Plan, day: Today, entries: list[Entry]) -> tuple[Episode, int, Auction] | None:

@@ -6,9 +6,12 @@ from collections import deque
 import numpy as np
 from msgspec import structs
 
+from bidwright.bidders.auto import Auto
+from bidwright.bidders.wrapper import innermost
 from bidwright.errors import BidderError
 from bidwright.market.protocol import Answers, Bidder, Opening, Orders, Progress, ask
 from bidwright.serve.bidding.calendar import Today
+from bidwright.serve.bidding.governor import Allowance, first_allowance
 from bidwright.serve.bidding.plan import Plan
 from bidwright.serve.ledger.accounts import Limits
 from bidwright.serve.ledger.visits import Due, Entry, Question, Sample
@@ -27,6 +30,16 @@ class Pacer:
         self._values: list[float] = []
         self._unanswered: deque[Sample] = deque()
         self._won: set[bytes] = set()
+        self._is_blind = isinstance(auto := innermost(bidder), Auto) and not any(map(len, auto.learned().values()))
+        self._first_traffic = math.inf
+
+    def allowance(self, now: float) -> Allowance:
+        if not self._is_blind:
+            return Allowance()
+        begun, unit = self._today.clock(min(self._first_traffic, now)), self._plan.nanos_per_price
+        # By the minute, or each crumb would go at once on a bid too low to win.
+        gone = max(self._today.clock(now // 60 * 60) - begun, 0) / (self._plan.slots - begun)
+        return first_allowance(self._now.budget * unit, self.terms.max_bid * unit, gone)
 
     def hear(self, entry: Entry) -> None:
         self.heard += 1
@@ -36,6 +49,8 @@ class Pacer:
         if (question := entry.question) is None:
             return
         budget = question.budget / self._plan.nanos_per_price
+        if question.auctions:
+            self._first_traffic = min(self._first_traffic, question.time)
         if self.orders is None or self._shadow:
             self.terms = structs.replace(self.terms, budget=budget)
             self._bidder.start(Opening(self.terms, self._plan.slots, self._lambda_0))

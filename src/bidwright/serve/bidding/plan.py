@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -88,7 +89,9 @@ def make_plans(config: Config, models: Models, rehearsal: bool) -> list[Plan]:
             plans.append(plan := _plan(campaign, models, is_told_values))
             plan.check(plan.settings.limits)
         except BidwrightError as error:
-            raise SettingsError(f"Campaign {campaign.id!r}: {error}") from error
+            # Bidders' messages name the options of a backtest.
+            fault = re.sub(r"--(bidder|target-\w+)", lambda option: f"`{option[1].replace('-', '_')}`", str(error))
+            raise SettingsError(f"Campaign {campaign.id!r}: {fault}") from error
     return plans
 
 

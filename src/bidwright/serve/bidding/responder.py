@@ -63,11 +63,14 @@ class Responder:
             bid, expiry, release_at = sale.best_bid(counts=is_real), _expiry(exchange, impression), 0
             if bid and is_real and not (release_at := self._reserve(bid, expiry, now)):
                 bid, release_at = await self._find_money(sale, bid, expiry)
+                if desk.roster is not roster:  # the settings changed meanwhile
+                    break
                 now = desk.clock()
 
             if bid:
                 bid_id, (ad, choice) = self._notary.new_id(), self._choose_ad(sale, bid)
-                closes_at = _window_end(now, max(exchange.billing_window, expiry))
+                # After a clock is set back, the ledger would take a window by that clock as over.
+                closes_at = _window_end(max(now, bid.campaign.ledger_time), max(exchange.billing_window, expiry))
                 ticket = _ticket(sale, bid, exchange, release_at, closes_at, ad, choice)
                 sealed, signed = self._notary.seal(bid_id, ticket)
                 bids.append(bid_json(bid_id, impression, bid.price, ad, bid.lot.deal, address, sealed, signed))
@@ -99,6 +102,8 @@ class Responder:
                         campaign.purse.ask_for(bid.amount, expiry)
                         desk.pending.add(campaign)
                         await desk.clerk.round()
+                        if desk.roster is not sale.roster:
+                            break
                     else:
                         campaign.row[board.CAP] = left
                     if (bid := sale.best_bid(counts=False)) and (

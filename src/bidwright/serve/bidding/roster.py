@@ -33,7 +33,7 @@ class Roster:
         self.rates = {**config.rates, config.currency: 1.0}
         self.bidding: Ads = 0
         # Digests, so that the time that a look-up takes says nothing of a secret.
-        self._exchanges = {hashlib.sha256(exchange.key.encode()).digest(): exchange for exchange in config.exchanges}
+        self._exchanges = {_digest(exchange.key): exchange for exchange in config.exchanges}
 
         sources: dict[object, int] = {}
         self.board = np.array([campaign.row for campaign in campaigns]).reshape(-1, board.COLUMNS)
@@ -51,8 +51,8 @@ class Roster:
         self.field = lru_cache(maxsize=1024)(self._field)
         self.ads_in = lru_cache(maxsize=4096)(self._ads_in)
 
-    def exchange(self, secret: bytes) -> Exchange | None:
-        return self._exchanges.get(hashlib.sha256(secret).digest())
+    def exchange(self, secret: str) -> Exchange | None:
+        return self._exchanges.get(_digest(secret))
 
     def note_state(self, campaign: LiveCampaign) -> None:
         ads = self.catalogue.of_campaign.get(campaign.id, 0)
@@ -66,6 +66,11 @@ class Roster:
 
     def _ads_in(self, ads: Ads) -> list[Ad]:
         return [self.catalogue.ads[number] for number in _members(ads).tolist()]
+
+
+def _digest(secret: str) -> bytes:
+    """A secret is pasted into a URL as it is, and there a plus sign reads as a space."""
+    return hashlib.sha256(secret.replace(" ", "+").encode(errors="replace")).digest()
 
 
 def _members(ads: Ads) -> NDArray[np.intp]:

@@ -9,6 +9,7 @@ import math
 
 from msgspec import Struct, field, structs
 
+from bidwright.market.budgeting import TARGETS
 from bidwright.serve.ledger.store import Transaction
 
 NANOS = 10**9
@@ -16,6 +17,8 @@ DAYS_OPEN = 4  # longer than any billing window, in any time zone
 SLICES = 16  # a worker gets at most this part of what is free, so that there is some left for the others
 PRIOR_OUTCOMES, OUTCOME_MEMORY = 20.0, 10 * 86_400.0
 CLICK, CONVERSION, REVENUE = range(3)
+Change = tuple[float | bool | None, float | bool | None]
+"""Of a limit that was patched: the file's setting at the time, and the new one."""
 
 
 class Limits(Struct, frozen=True):
@@ -102,15 +105,19 @@ class Account(Struct):
     """That of about the last billing window, which is as much as may still be on its way."""
     late_window: float = 1.0
     outcomes: tuple[Outcomes, Outcomes] = field(default_factory=lambda: (Outcomes(60.0), Outcomes(6 * 3600.0)))
-    changes: dict[str, tuple[float | bool | None, float | bool | None]] = field(default_factory=dict)
-    """For each limit that was patched: the file's setting at the time, and the new one."""
+    changes: dict[str, Change] = field(default_factory=dict)
 
     def limits(self, in_file: Limits) -> Limits:
-        """A patch stands until that setting is edited in the file."""
         if not self.changes:
             return in_file
-        standing = {name: new for name, (old, new) in self.changes.items() if getattr(in_file, name) == old}
-        return structs.replace(in_file, **standing)
+        return structs.replace(in_file, **{name: new for name, (_, new) in self.standing_changes(in_file).items()})
+
+    def standing_changes(self, in_file: Limits) -> dict[str, Change]:
+        """A patch stands until that setting is edited in the file. The cost targets are one setting."""
+        edited = {name for name, (old, _) in self.changes.items() if getattr(in_file, name) != old}
+        if edited.intersection(TARGETS):
+            edited.update(TARGETS)
+        return {name: change for name, change in self.changes.items() if name not in edited}
 
     @property
     def lifetime_spent(self) -> int:
@@ -120,7 +127,7 @@ class Account(Struct):
         """The day's. With no daily budget, what is left of the lifetime's is spread over the flight."""
         daily = math.inf if limits.budget is None else nanos(limits.budget)
         if limits.lifetime_budget is None:
-            return int(daily)
+            return nanos(limits.budget or 0)  # a patch and an edit may each have removed one
         others = self.spent_earlier + sum(day.committed for name, day in self.days.items() if name != date)
         left = max(nanos(limits.lifetime_budget) - others, 0)
         return int(min(daily, left if limits.budget is not None else left // days_left))

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, NamedTuple, Protocol
 
-from msgspec import Struct
+from msgspec import DecodeError, Struct
 
 from bidwright.serve.ledger.store import LedgerError, Result, Store, Transaction
 
@@ -29,9 +29,20 @@ class Head(Struct):
     rehearsed_to: float = 0.0
 
 
+class JobError(LedgerError):
+    """The ledger works, but one job failed."""
+
+
+def _head(transaction: Transaction) -> Head | None:
+    try:
+        return transaction.get(HEAD, Head)
+    except DecodeError as error:
+        raise LedgerError("The ledger is damaged, or of a later format. Restore it, or upgrade Bidwright.") from error
+
+
 def open_ledger(store: Store, currency: str) -> Head:
     def work(transaction: Transaction) -> Head:
-        head = transaction.get(HEAD, Head) or Head(FORMAT_VERSION, currency, secrets.token_bytes(64))
+        head = _head(transaction) or Head(FORMAT_VERSION, currency, secrets.token_bytes(64))
         transaction.put(HEAD, head)
         if head.format_version != FORMAT_VERSION:
             raise LedgerError(f"The ledger has format {head.format_version}. Upgrade Bidwright.")
@@ -49,6 +60,8 @@ class Job(NamedTuple):
     """It changes nothing but the transaction, since it may be run again."""
     done: Callable[[Any], None] | None = None
     """Takes the result, in the event loop, before any waiter wakes."""
+    failed: Callable[[Exception], None] | None = None
+    """Hears that the work or `done` raised an error. The round's other jobs go on."""
 
 
 class Party(Protocol):
@@ -66,6 +79,7 @@ class Clerk:
         self.is_silent = False
         """Whether the last round failed, or the present one seems to hang."""
         self._fault: str | None = None
+        self._told: set[tuple[type, Sequence[str]]] = set()
         self._waiting: list[tuple[Job, asyncio.Future[Any] | None]] = []
         self._wanted, self._thread = asyncio.Event(), ThreadPoolExecutor(1, "ledger")
 
@@ -107,9 +121,6 @@ class Clerk:
         try:
             jobs = [*(job for job, _ in batch), *(job for party in self.parties for job in party.round_jobs())]
             results = await asyncio.get_running_loop().run_in_executor(self._thread, self._commit, jobs, self._clock())
-            for job, result in zip(jobs, results, strict=True):
-                if job.done:
-                    job.done(result)
         except Exception as error:  # whatever it was, bidding must stop and the waiters must hear
             if self._fault != str(error):
                 logger.error("No bids until the ledger works: %s", error, exc_info=not isinstance(error, LedgerError))
@@ -123,18 +134,46 @@ class Clerk:
         if self._fault is not None:
             logger.warning("The ledger works again.")
         self._fault = None
+        results = list(map(self._deliver, jobs, results))
         for (_, future), result in zip(batch, results, strict=False):
             if future and not future.done():
-                future.set_result(result)
+                if isinstance(result, Exception):
+                    future.set_exception(JobError("The ledger could not do this. The server's log says why."))
+                else:
+                    future.set_result(result)
+
+    def _deliver(self, job: Job, result: Any) -> Any:
+        try:
+            if isinstance(result, Exception):
+                raise result
+            if job.done:
+                job.done(result)
+        except Exception as error:
+            if (kind := (type(error), tuple(job.keys[-1:]))) not in self._told:  # it may come back in every round
+                self._told.add(kind)
+                logger.exception("Work on the ledger's %s failed. Other work goes on.", list(job.keys))
+            if job.failed:
+                job.failed(error)
+            return error
+        return result
 
     def _commit(self, jobs: Sequence[Job], now: float) -> list[Any]:
+        """Each job's result, or the error that it raised."""
+
         def work(transaction: Transaction) -> list[Any]:
             transaction.prefetch([HEAD, *(key for job in jobs for key in job.keys)])
-            if (head := transaction.get(HEAD, Head)) is None or head.signing_key != self._key:
+            if (head := _head(transaction)) is None or head.signing_key != self._key:
                 raise LedgerError("The ledger was emptied or replaced, so what was spent is unknown. Restore it.")
             return [job.work(transaction) for job in jobs]
 
-        return self._store.run(work, now)
+        try:
+            return self._store.run(work, now)
+        except LedgerError:
+            raise
+        except Exception as error:  # nothing was written, so halves can be tried until the job at fault is alone
+            if len(jobs) > 1:
+                return self._commit(jobs[: len(jobs) // 2], now) + self._commit(jobs[len(jobs) // 2 :], now)
+            return [error]
 
     async def close(self, running: asyncio.Task[None]) -> None:
         with suppress(LedgerError):

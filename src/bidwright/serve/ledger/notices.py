@@ -73,7 +73,7 @@ def book_notice(transaction: Transaction, notice: Notice) -> tuple[Verdict, int 
     if before and (notice.kind == "loss" or before.state == "billed" or (before.state, notice.kind) == ("won", "win")):
         return "repeated", before.cost
     if account.now * 1000 >= ticket.closes_at:
-        if notice.kind == "bill":
+        if notice.kind == "bill" and account.days:
             account.days[ticket.date if ticket.date in account.days else max(account.days)].refused_bills += 1
         return "too late", None
 

@@ -73,6 +73,8 @@ class Visit(NamedTuple):
     """The date, release time and amount of each slice that is left over."""
     requests: dict[float, tuple[int, int]]
     """By expiry: the amount that waiting bids need, and the amount that would last a while."""
+    allowance: float
+    """How much of the budget may be spent or reserved by now."""
 
 
 class Slice(Struct):
@@ -84,12 +86,15 @@ class Slice(Struct):
 class Reply(NamedTuple):
     limits: Limits
     free: int
+    owed: int
     is_overdrawn: bool
     auctions: int
     slices: dict[float, Slice]
     entries: list[Entry]
     took_samples: bool
     calibrations: tuple[float, float]
+    time: float
+    """The account's, which never goes back."""
 
 
 def pay_visit(transaction: Transaction, visit: Visit) -> Reply:
@@ -98,17 +103,18 @@ def pay_visit(transaction: Transaction, visit: Visit) -> Reply:
         if date in account.days:
             account.days[date].release(release_at, amount)
     day, limits = open_day(transaction, account, visit.campaign, visit.date), account.limits(visit.limits)
-    account.changes = {name: each for name, each in account.changes.items() if getattr(visit.limits, name) == each[0]}
+    account.changes = account.standing_changes(visit.limits)
     budget = account.budget(visit.date, limits, visit.days_left)
     day.auctions += visit.auctions
-    day.steered_by = visit.steered_by
+    if visit.auctions:
+        day.steered_by = visit.steered_by
 
-    slices = {}
+    slices, usable = {}, int(min(budget, visit.allowance))
     for expiry, (need, want) in visit.requests.items() if not limits.paused else ():
         life = min(max(expiry / 12, SHORTEST_SLICE), LONGEST_SLICE)
         until = math.ceil(account.now / life + 0.25) * life
         release_at = math.ceil((until + expiry) * 1000)
-        slices[expiry] = Slice(account.reserve(day, budget, release_at, need, want), until, release_at)
+        slices[expiry] = Slice(account.reserve(day, usable, release_at, need, want), until, release_at)
 
     due, question = visit.due, None
     # Yesterday's last bids move a lifetime budget a little all the time, which is no reason to decide again.
@@ -126,9 +132,8 @@ def pay_visit(transaction: Transaction, visit: Visit) -> Reply:
         transaction.put(_entry_key(visit.campaign, visit.date, day.entries), entries[-1], visit.now + JOURNAL_KEPT)
         day.entries, day.sampled_wins = day.entries + 1, []
     calibrations = account.outcomes[CLICK].calibration, account.outcomes[CONVERSION].calibration
-    return Reply(
-        limits, account.free(day, budget), day.committed > budget, day.auctions, slices, entries, writes, calibrations
-    )
+    free, is_overdrawn = account.free(day, usable), day.committed > budget
+    return Reply(limits, free, day.owed, is_overdrawn, day.auctions, slices, entries, writes, calibrations, account.now)
 
 
 def whole_journal(transaction: Transaction, campaign: str, date: str, day: Day, end: float) -> list[Entry]:

@@ -36,7 +36,7 @@ class Ad:
 
 def host_of(address: str) -> str:
     """A domain as it is compared. Exchanges send whole URLs where a domain is due."""
-    address = address.strip().lower()
+    address = address.strip().lower().removeprefix("*").lstrip(".")
     if "/" in address or ":" in address:
         try:
             address = urlsplit(address if "//" in address else f"//{address}").hostname or ""

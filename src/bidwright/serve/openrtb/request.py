@@ -8,6 +8,8 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Raw, Struct
 
+from bidwright.serve.openrtb.mending import mended
+
 MOST_IMPRESSIONS = 100
 Item = TypeVar("Item")
 
@@ -109,13 +111,20 @@ class _Extension(Struct, gc=False):
 
 
 MALFORMED = msgspec.DecodeError, UnicodeDecodeError, RecursionError
-decode_request = msgspec.json.Decoder(Request, strict=False).decode
-_decode_extension = msgspec.json.Decoder(_Extension | None).decode
+_decode_request = msgspec.json.Decoder(Request, strict=False).decode
+_decode_extension = msgspec.json.Decoder(_Extension | list[Any] | str | float | bool | None, strict=False).decode
+
+
+def decode_request(body: bytes) -> Request:
+    try:
+        return _decode_request(body)
+    except msgspec.ValidationError:
+        return _decode_request(msgspec.json.encode(mended(msgspec.json.decode(body))))
 
 
 def given_with(impression: Impression) -> Given | None:
     extension = _decode_extension(impression.ext) if impression.ext else None
-    return extension.bidwright if extension else None
+    return extension.bidwright if isinstance(extension, _Extension) else None
 
 
 def listed(items: list[Item] | Item | None) -> list[Item]:

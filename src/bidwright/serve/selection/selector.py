@@ -12,7 +12,7 @@ from typing import Any
 from bidwright.bandit import Bandit, journal
 from bidwright.bandit.actions import Action
 from bidwright.errors import BidwrightError, DataError, OutputError
-from bidwright.serve.ledger.clerk import Clerk, Job, logger
+from bidwright.serve.ledger.clerk import Clerk, Job, JobError, logger
 from bidwright.serve.ledger.store import LedgerError, Transaction
 from bidwright.serve.selection.events import Choice, Event, Head, News, Reward, Snapshot, Stream
 
@@ -27,7 +27,8 @@ class Selector:
         self.head: Head | None = None
         self.is_wanted = False
         """Whether the next round must bring its events."""
-        self._heard, self._id_offset, self._time = 0, 0, 0.0
+        self._heard, self._tried_at, self._id_offset, self._time = 0, 0, 0, 0.0
+        self._is_failing = False
         self._counted: dict[int, bool] = {}
         self._path, self._lines = logs / f"{self.writer.hex()}.jsonl", list[journal.Event]()
         self._journal: journal.Journal | None = None
@@ -49,13 +50,15 @@ class Selector:
         self.bandit.settings.checked_rewards([reward])
         if (added := await self._add(Reward(decision, reward), self.writer + b"!")) is None:
             raise DataError(f"There is no decision {decision}. Give an id that /choose gave.")
-        while added[0] >= self._heard:
+        if added[0] >= self._heard:
             await self.refresh()
         return self._counted.pop(added[0], False)
 
     async def refresh(self) -> None:
         self.is_wanted = True
         await self._clerk.round()
+        if self._is_failing:
+            raise JobError(f"The ledger's {self.stream.key} can't be followed. The server's log says why.")
 
     async def _add(self, what: Choice | Reward, writer: bytes | None = None) -> tuple[int, int] | None:
         self.is_wanted, event = True, Event(self._clock(), writer or self.writer, what)
@@ -63,9 +66,14 @@ class Selector:
 
     def round_jobs(self) -> list[Job]:
         self.is_wanted, version = False, self.head.version if self.head else -1
-        jobs = [Job([self.stream.key], partial(self.stream.news, version=version, heard=self._heard), self.hear)]
-        if self.head and self._heard - self.head.snapshot_at >= SNAPSHOT_EVERY:
-            jobs.append(Job([], partial(self._save, self.snapshot(self.bandit), version, self._heard)))
+        news = partial(self.stream.news, version=version, heard=self._heard)
+        jobs = [Job([self.stream.key], news, self.hear, lambda _: setattr(self, "_is_failing", True))]
+        if self.head and self._heard - max(self.head.snapshot_at, self._tried_at) >= SNAPSHOT_EVERY:
+            self._tried_at = self._heard
+            try:
+                jobs.append(Job([], partial(self._save, self.snapshot(self.bandit), version, self._heard)))
+            except (OSError, OutputError) as error:  # the events stay in the ledger until a later one is made
+                logger.error("No snapshot of %s could be made: %s", self.stream.key, error)
         return jobs
 
     def _save(self, snapshot: Snapshot, version: int, heard: int, transaction: Transaction) -> None:
@@ -83,10 +91,11 @@ class Selector:
             return Bandit.load(path, clock=lambda: self._time)
 
     def hear(self, news: News) -> None:
-        self.head = head = news.head
+        head = news.head
         if news.snapshot:
             self.bandit, self._journal = self._restored(news.snapshot), None
             self._heard, self._id_offset, self._time = head.snapshot_at, news.snapshot.id_offset, news.snapshot.time
+        self.head, self._is_failing = head, False
         for event in news.events:
             self._time = max(self._time, event.time)
             if isinstance(event.what, Choice):

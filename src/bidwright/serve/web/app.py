@@ -5,6 +5,7 @@ import gc
 import re
 import sys
 from functools import lru_cache
+from pathlib import Path
 from typing import cast
 from urllib.parse import parse_qsl
 
@@ -99,7 +100,11 @@ class App:
         try:
             self._worker = Worker(self._launch)
             await self._worker.start()
-        except BidwrightError as error:
+        except Exception as error:
+            if self._launch.failure_note:
+                Path(self._launch.failure_note).touch()
+            if not isinstance(error, BidwrightError):
+                raise
             return await send({"type": "lifespan.startup.failed", "message": f"Error: {error}"})
         self._operator = operator_routes(self._worker)
         # Either would hold up requests: a full collection of all that start-up made, or the ledger's thread.
@@ -117,7 +122,7 @@ def _query(query: bytes) -> dict[str, str]:
 
 @lru_cache(maxsize=64)
 def _exchange_for(roster: Roster, query: bytes) -> Exchange | None:
-    return roster.exchange(_query(query).get("key", "").encode())
+    return roster.exchange(_query(query).get("key", ""))
 
 
 @lru_cache(maxsize=64)

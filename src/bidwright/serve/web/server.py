@@ -10,7 +10,7 @@ from contextlib import closing
 import msgspec
 import uvicorn
 
-from bidwright.errors import SettingsError
+from bidwright.errors import BidwrightError, OutputError, SettingsError
 from bidwright.serve.ledger.clerk import open_ledger
 from bidwright.serve.web.app import App
 from bidwright.serve.worker import Launch, read_setup
@@ -28,6 +28,10 @@ def run_server(launch: Launch, host: str, port: int, say: Callable[[str], None])
     with closing(launch.open_store()) as store:
         open_ledger(store, setup.config.currency)
     try:
+        (launch.folder / "logs").mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OutputError(f"Can't write logs in {launch.folder}: {error.strerror}. Check --state.") from error
+    try:
         with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
             port = probe.getsockname()[1]
     except (OSError, OverflowError) as error:
@@ -35,6 +39,9 @@ def run_server(launch: Launch, host: str, port: int, say: Callable[[str], None])
     if not given:
         say(f"Token: {launch.token}   (made for this run; set {TOKEN_VARIABLE} to choose one)")
     say(f"Starting on http://{f'[{host}]' if ':' in host else host}:{port}, with logs in {launch.folder / 'logs'}")
+    # Uvicorn stops all workers if one can't start, and then returns as after a signal. So that one leaves a note.
+    note = launch.folder / f"failure-{secrets.token_hex(4)}"
+    launch = msgspec.structs.replace(launch, failure_note=str(note) if launch.workers > 1 else None)
     os.environ[_LAUNCH_VARIABLE] = msgspec.json.encode(launch).decode()
     uvicorn.run(
         f"{__name__}:create_app",
@@ -51,8 +58,11 @@ def run_server(launch: Launch, host: str, port: int, say: Callable[[str], None])
         proxy_headers=False,
         timeout_keep_alive=KEEP_ALIVE,
         timeout_graceful_shutdown=5,
-        timeout_worker_healthcheck=120,  # a first start compiles
+        timeout_worker_healthcheck=10,  # a worker that dies while it is asked holds up the parent for so long
     )
+    if note.exists():
+        note.unlink()
+        raise BidwrightError("The server stopped, since a worker could not start. The lines above say why.")
 
 
 def create_app() -> App:
