@@ -13,11 +13,11 @@ from tests.serve.test_money import click_url
 AUTO = campaign(budget=20, bidder=None, max_bid=300)
 
 
-def play(service, prices, values, seconds, on_win=lambda bid: None):
+def play(service, prices, values, seconds, on_win=lambda bid: None, at=2):
     bids = []
     for price, value in zip(prices, values, strict=True):
         service.now += seconds
-        bids.append(bid := service.bid({"ext": {"bidwright": {"value": value}}}))
+        bids.append(bid := service.bid({"ext": {"bidwright": {"value": value}}}, at=at))
         if bid:
             service.notify(bid["burl" if bid["price"] >= price else "lurl"], price)
         if bid and bid["price"] >= price:
@@ -47,8 +47,8 @@ def test_each_model_takes_over_without_a_restart_and_learns_at_midnight(serve, b
     shutil.copy(STORED / f"format-1-{bidder}.model", tmp_path / "bidder.model")
     name = next(iter(bidwright.load(tmp_path / "bidder.model").bidders))
     edit(service, campaign(bidder=None, model="bidder.model", model_campaign=name, budget=1e4, max_bid=3e5))
-    for _ in range(2):
-        play(service, rng.lognormal(9, 1, 150).tolist(), rng.lognormal(-6, 1, 150).tolist(), 280)
+    for at in (1, 2):
+        play(service, rng.lognormal(9, 1, 150).tolist(), rng.lognormal(-6, 1, 150).tolist(), 280, at=at)
         assert (service.state()["bidder"], service.state()["spent"] > 0) == (bidder, True)
         service.skip(86_400 - 150 * 280)
     assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
