@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bidwright.bandit.logged import LoggedDecisions
-from bidwright.bandit.policies.choice import scramble
+from bidwright.learning.splitmix import scramble
 
 MARKS_PER_LOG = 256  # enough to notice an overlap of a few percent
 STRIDES = (1, 2, 4, 8, 16, 32)  # a mark covers 64 decisions in a row

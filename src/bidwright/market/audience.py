@@ -8,12 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bidwright.compiling import compiler, helper
+from bidwright.learning import splitmix
 from bidwright.logs.auction_log import DEFAULT_SLOTS, Floats, frozen
 from bidwright.market.synthetic import BUCKETS_PER_DAY, IPINYOU, levels
 
 TASTES = 2**15
 QUALITY_SPREAD, CLICK_SPREAD, CONVERSION_SPREAD = 0.4, 0.6, 0.5  # of the logs: for all ads alike, and for each ad
 EXPOSURE, CLICK, CONVERSION = range(3)
+
+SOURCES = Path(__file__), splitmix.SOURCE
+"""What a function that compiles these must watch."""
+
+compiled = compiler(*SOURCES)
 
 
 class Audience(NamedTuple):
@@ -70,12 +76,9 @@ def rates(audience: Audience, auction: int, advertiser: int) -> tuple[float, flo
 
 @helper
 def luck(audience: Audience, auction: int, advertiser: int, kind: int) -> float:
-    """A uniform draw that depends on nothing that anyone bids, by SplitMix64's mixing function."""
-    mixed = (np.uint64(auction) << np.uint64(20)) + np.uint64(advertiser * 4 + kind)
-    mixed = mixed * np.uint64(0x9E3779B97F4A7C15) + audience.salt
-    mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return float((mixed ^ (mixed >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+    """A uniform draw that depends on nothing that anyone bids."""
+    number = (np.uint64(auction) << np.uint64(20)) + np.uint64(advertiser * 4 + kind)
+    return splitmix.uniform(audience.salt + number * splitmix.STRIDE)
 
 
 @helper
@@ -84,9 +87,6 @@ def response(audience: Audience, auction: int, advertiser: int) -> tuple[bool, b
     pctr, pcvr = rates(audience, auction, advertiser)
     clicks = luck(audience, auction, advertiser, CLICK) < pctr
     return clicks, clicks and luck(audience, auction, advertiser, CONVERSION) < pcvr
-
-
-compiled = compiler(Path(__file__))
 
 
 @compiled

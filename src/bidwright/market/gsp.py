@@ -1,15 +1,13 @@
 """The generalised second-price auction: ads are ranked by eCPM, and each pays the eCPM of the one below it."""
 
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import NDArray
 
 from bidwright.compiling import compiler, helper
 from bidwright.logs.auction_log import Floats
-from bidwright.market import audience as audience_module
-from bidwright.market import bids
 from bidwright.market.audience import EXPOSURE, Audience, luck, rates, response
+from bidwright.market.audience import SOURCES as AUDIENCE_SOURCES
+from bidwright.market.bids import SOURCES as BID_SOURCES
 from bidwright.market.bids import linear_bid
 
 # Rows of the book, which has a column for each advertiser. First its terms and orders: an event is counted as
@@ -18,9 +16,9 @@ REVENUE, PAYS_CLICKS, MAX_BID, BUDGET, LAMBDA, RATE, PER_IMPRESSION, PER_CLICK, 
 # Then its totals.
 SPENT, IMPRESSIONS, VALUE, EVENTS, CLICKS, CONVERSIONS, ROWS = range(10, 17)
 NOBODY = -1
-TURNS = 2**14 - 1  # room for every advertiser. Offers count as tied where they agree to 11 digits.
+TURNS = 2**14 - 1  # an offer's lowest bits, which number its advertiser. So offers that agree to 11 digits are tied.
 
-compiled = compiler(*bids.SOURCES, Path(audience_module.__file__))
+compiled = compiler(*BID_SOURCES, *AUDIENCE_SOURCES)
 
 
 @helper
@@ -72,9 +70,8 @@ def play_rounds(
 ) -> tuple[int, int]:
     """Play auctions from `start` until someone's orders run out, by its spend or at the auction that is its `due`.
 
-    Gives the next auction, and who that is.
-
-    For each it notes the `winners`, and in `lowest_bids` the last slot's bid and the best that got no slot.
+    Gives the next auction, and whose orders ran out. For each auction it notes the `winners`, and in `lowest_bids` the
+    last slot's bid and the best that got no slot.
     """
     slots, advertisers = len(exposure), book.shape[1]
     offers, keys = np.empty(advertisers), np.empty(advertisers, np.int64)

@@ -1,26 +1,19 @@
 """From scores to chances, and from chances to a choice. A choice is always drawn from the chances that are reported."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bidwright.bandit.contexts import Numbers
 from bidwright.compiling import compiler, helper
+from bidwright.learning import splitmix
 from bidwright.learning.mlp import Array
 
 Dice = NDArray[np.uint64]
-"""The one word of a SplitMix64 generator (Steele et al., 2014), which is quick to call and to save."""
+"""The state of a SplitMix64 generator."""
 
-compiled = compiler(Path(__file__))
-
-
-@helper
-def scramble(word: np.uint64) -> np.uint64:
-    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return word ^ (word >> np.uint64(31))
+compiled = compiler(splitmix.SOURCE)
 
 
 @helper
@@ -43,8 +36,8 @@ def explored(chance: Array, count: int, explore: float) -> Array:
 @helper
 def draw(chances: Numbers, count: int, explore: float, dice: Dice) -> tuple[int, float]:
     """The place chosen and its probability, with the share `explore` of choices made uniformly."""
-    dice[0] += np.uint64(0x9E3779B97F4A7C15)
-    luck = (scramble(dice[0]) >> np.uint64(11)) / 2.0**53
+    dice[0] += splitmix.STRIDE
+    luck = splitmix.uniform(dice[0])
     place, probability = 0, 0.0
     for i in range(count):
         chance = explored(chances[i], count, explore)

@@ -18,8 +18,9 @@ from bidwright.bandit.policies.auto.model import Model
 from bidwright.bandit.policies.auto.rows import claim, find
 from bidwright.bandit.policies.choice import draw
 from bidwright.compiling import compiler, helper
+from bidwright.learning import splitmix
 
-compiled = compiler(Path(__file__).parents[1])
+compiled = compiler(Path(__file__).parents[1], splitmix.SOURCE)
 
 
 @structref.register

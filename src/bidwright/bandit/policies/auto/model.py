@@ -19,8 +19,9 @@ from bidwright.bandit.policies.auto import surface as gp
 from bidwright.bandit.policies.auto.rows import Rows, claim, find
 from bidwright.bandit.policies.auto.surface import Surface
 from bidwright.bandit.policies.base import MIDDLE
-from bidwright.bandit.policies.choice import Dice, best_gets_all, scramble
+from bidwright.bandit.policies.choice import Dice, best_gets_all
 from bidwright.compiling import helper
+from bidwright.learning.splitmix import scramble
 
 CONFIDENCE = 1.8  # deviations added to an action's mean
 HEADROOM = 0.92  # the most of the way to the top reward that they may reach, so a near-perfect action ends the search
@@ -216,10 +217,7 @@ def update(model: Model, codes: Codes, numbers: Numbers, action: int, reward: fl
 def _record(model: Model, numbers: Numbers, column: int, target: float, noise: float) -> None:
     place = int(model.scales[RECORDED]) % len(model.records)
     model.scales[RECORDED] += 1
-    model.record_columns[place], model.records[place, TARGET], model.records[place, TARGET_NOISE] = (
-        column,
-        target,
-        noise,
-    )
+    model.record_columns[place] = column
+    model.records[place, TARGET], model.records[place, TARGET_NOISE] = target, noise
     for i in range(model.record_numbers.shape[1]):
         model.record_numbers[place, i] = numbers[i] if i < len(numbers) else 0.0

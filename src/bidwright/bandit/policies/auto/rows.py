@@ -1,6 +1,5 @@
 """A bounded table with a row of numbers for each key. When it is full, the least used rows make room."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -102,7 +101,7 @@ def _index(rows: Rows, row: int) -> None:
     rows.buckets[bucket, way] = row
 
 
-@compiler(Path(__file__))
+@compiler()
 def _index_all(rows: Rows) -> None:
     for row in range(1, rows.counters[USED]):
         _index(rows, row)
