@@ -3,8 +3,9 @@ import polars as pl
 import pytest
 
 import bidwright
-from bidwright.errors import DataError, ModelError, SettingsError
-from tests.markets import random_table
+from bidwright.errors import BidderError, DataError, ModelError, SettingsError
+from bidwright.market.protocol import Countdown, Orders
+from tests.markets import Scripted, random_table
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +70,43 @@ def test_manual_bids_are_flat_or_follow_the_click_rate(table, tmp_path):
     assert trace.filter(bidder="cpm=40")["bid"].unique().to_list() == [40]
     clicks = trace.filter(bidder="cpc=50")
     assert clicks["bid"].to_numpy() == pytest.approx(50_000 * clicks["pctr"].to_numpy())
+
+
+class Own(Scripted):
+    starts_cold = takes_target_cap = True
+
+    def __init__(self, orders):
+        super().__init__(lambda now: orders)
+
+
+@pytest.mark.parametrize("lambda_", [np.inf, 1e-3])
+def test_a_users_rate_is_lowered_to_hold_the_target(table, lambda_):
+    bidder = Own(Orders(lambda_, rate=200_000, per="click"))
+    rows = bidwright.backtest(table, bidder, budget=1e4, price_unit="cpm", target_cpc=20).rows
+    assert [row.achieved for row in rows] == pytest.approx([20] * len(rows), rel=0.05)
+
+
+def test_a_users_rate_below_the_target_is_bid_as_given(table, tmp_path):
+    bidder = Own(Orders(rate=15_000, per="click"))
+    bidwright.backtest(table, bidder, budget=1e4, price_unit="cpm", target_cpc=20, trace=tmp_path / "trace")
+    trace = pl.read_parquet(tmp_path / "trace").join(table.with_row_index("row"), on="row")
+    assert trace["bid"].to_numpy() == pytest.approx(15_000 * trace["pctr"].to_numpy())
+
+
+@pytest.mark.parametrize("auction", ["second", "first"])
+@pytest.mark.parametrize(
+    ("orders", "message"),
+    [
+        (None, "returned None"),
+        (Orders(0.0), "set lambda_ to 0"),
+        (Orders(1e-3, rate=-1, per="click"), "set a rate of -1"),
+        (Orders(1e-3, rate=5), "must be per click"),
+        (Orders(countdown=Countdown(np.zeros((9, 9)), 1, 8)), "gave a countdown"),
+    ],
+)
+def test_orders_that_cannot_be_capped_are_refused(orders, message, auction):
+    with pytest.raises(BidderError, match=f"own.decide .*{message}"):
+        bidwright.backtest(random_table(), Own(orders), budget=900, target_cpc=5000, auction=auction)
 
 
 def test_a_model_takes_a_new_target_but_not_another_auction(table):

@@ -88,6 +88,17 @@ def test_a_saved_model_keeps_its_terms_and_bids_as_it_did(case, tmp_path):
     assert sum(row.wins for row in direct.rows) > 0
 
 
+@pytest.mark.parametrize("auction", ["second", "first"])
+def test_a_cold_start_waits_for_a_budget_before_it_judges_prices(auction):
+    (episode,) = bidwright.read_log(bidwright.simulate(1, 20_000)).campaigns["sim-0001"]
+    budget, values = episode.total_cost / 16, []
+    for first_budget, changes in ((budget, None), (0, {4: budget})):
+        terms = Terms(first_budget, auction=auction)
+        bidder = bidwright.equip(bidwright.Auto(), terms)
+        values.append(replay(bidder, episode, Opening.of(episode, terms, 1), budget_changes=changes).value)
+    assert values[1] > 0.9 * values[0]
+
+
 @pytest.mark.parametrize("name", ["flb", "bslb", "rlb", "drlb", "cpm=3", "cpc=3"])
 def test_a_bidder_that_cannot_hold_a_target_says_so(name):
     with pytest.raises(SettingsError, match=f"{name} can't hold --target-cpc"):

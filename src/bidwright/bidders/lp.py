@@ -8,7 +8,7 @@ import numpy as np
 from bidwright.files.models import Arrays
 from bidwright.market.curves import COST, GRID_POINTS, GRID_STEP, recent_curves
 from bidwright.market.protocol import Bidder, Orders, Progress, Training
-from bidwright.market.traffic import with_even_share
+from bidwright.market.traffic import sums_to_come, with_even_share
 
 
 @dataclass
@@ -22,7 +22,7 @@ class LP(Bidder):
             self.restore({"cost_to_come": np.zeros((0, GRID_POINTS)), "lowest": np.array(0.0)})
         else:
             cost = with_even_share(found.curves.totals[..., COST].mean(axis=0))
-            self.restore({"cost_to_come": cost[::-1].cumsum(axis=0)[::-1], "lowest": np.array(found.curves.lowest)})
+            self.restore({"cost_to_come": sums_to_come(cost), "lowest": np.array(found.curves.lowest)})
 
     def learned(self) -> Arrays:
         return {"cost_to_come": self._cost_to_come, "lowest": np.array(self._lowest)}

@@ -12,7 +12,7 @@ from bidwright.learning.mlp import Array
 from bidwright.logs.auction_log import Floats
 from bidwright.market.curves import COST, VALUE, SolvedCurves, recent_curves
 from bidwright.market.protocol import Bidder, Opening, Orders, Progress, Training
-from bidwright.market.traffic import expected_traffic
+from bidwright.market.traffic import expected_traffic, sums_to_come
 
 PROPORTIONAL, INTEGRAL, DERIVATIVE = (0.25, 0.5, 1, 2, 4, 8), (0, 1, 4, 16), (0, 0.02, 0.08)
 REHEARSALS, START_ERRORS = 7, (-0.3, 0.3)
@@ -43,7 +43,7 @@ class PID(Bidder):
 
     def fit(self, training: Training) -> None:
         traffic = expected_traffic(training.episodes)
-        self._plan_left: Floats = traffic[::-1].cumsum()[::-1] / traffic.sum()
+        self._plan_left: Floats = sums_to_come(traffic) / traffic.sum()
         self._gains, self._usual_lambda = PLAIN_GAINS, 0.0
         if (found := recent_curves(training, REHEARSALS)) is not None:
             self._gains = _best_gains(found, self._plan_left, training.terms.budget)

@@ -32,7 +32,7 @@ class Purchase(NamedTuple):
 
 
 Buyer = Callable[[float, float], tuple[float, float, float]]
-"""Given two weights, the totals of the purchase with the most value + the first x allowed - the second x cost."""
+"""Given a bonus and a charge, the totals of the purchase with the most value + bonus x allowed - charge x cost."""
 
 
 def best_purchase(buy: Buyer, terms: Terms, tolerance: float = TOLERANCE) -> Purchase:
@@ -47,7 +47,9 @@ def best_purchase(buy: Buyer, terms: Terms, tolerance: float = TOLERANCE) -> Pur
 
     if not terms.target:
         return within_budget(0.0)
-    purchase, price = _meet_limit(within_budget, lambda each: each.value, lambda e: e.cost - e.allowed, tolerance)
+    purchase, price = _meet_limit(
+        within_budget, lambda each: each.value, lambda each: each.cost - each.allowed, tolerance
+    )
     return purchase._replace(target_price=price)
 
 
@@ -79,7 +81,7 @@ def market_price_buyer(episode: Episode, terms: Terms) -> Buyer:
 
 
 def allowances(episode: Episode, terms: Terms) -> tuple[Floats, float]:
-    """Two factors of the cost that the target allows for each auction."""
+    """Each auction's events, and the cost that the target allows for one event: 0 where there is no target."""
     return (episode.expected(target.event), float(target.cost)) if (target := terms.target) else (episode.value, 0.0)
 
 

@@ -66,6 +66,7 @@ class LoggedMarket:
     ) -> None:
         if not all(clock > 0 for clock in budget_changes or ()):
             raise SettingsError(f"The budget changes at {list(budget_changes or ())}. Give times above 0.")
+        # Terms checks each new budget.
         self._changes = sorted((clock, Terms(budget).budget) for clock, budget in (budget_changes or {}).items())
         self.now = Progress(clock=0.0, budget=float(terms.budget))
         self.closed = not len(episode)

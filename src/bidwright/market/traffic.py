@@ -20,6 +20,12 @@ def with_even_share(by_slot: Floats) -> Floats:
     return blend
 
 
+def sums_to_come(per_slot: Floats) -> Floats:
+    """For each slot, the sum of a quantity from that slot's start to the episode's end."""
+    sums: Floats = per_slot[::-1].cumsum(axis=0)[::-1]
+    return sums
+
+
 def still_to_come(per_slot: Floats, clock: float) -> float:
     """The sum of a quantity over the rest of the episode."""
     slot = int(clock)

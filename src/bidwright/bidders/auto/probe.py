@@ -37,7 +37,9 @@ class Probe:
                 self._traffic, news = now.auctions / self._busy_periods, True
         if not self._value:
             return None
-        if self._first_bid is None:
+        if not now.budget:  # losses for want of money tell nothing of prices
+            self._first_bid = None
+        elif self._first_bid is None:
             self._first_bid = now.auctions if now.auctions >= FIRST_LOOK else None
         elif not self._price and (now.spent >= SPEND * now.budget or now.auctions >= self._first_bid + MOST_PROBED):
             self._price, news = now.spent / now.wins if now.spent else 2 * min(BID * now.budget, self._max_bid), True

@@ -58,7 +58,7 @@ class Shaded(Wrapper):
     def start(self, opening: Opening) -> None:
         super().start(opening)
         self.inner.start(msgspec.structs.replace(opening, terms=_second_price(opening.terms, opening.terms.max_bid)))
-        self._shader: Shader | Search = Search(opening.terms)
+        self._shader: Shader | Search = Search()
         if self._curves:
             self._shader = Shader(self._curves, opening.terms.max_bid)
         elif opening.terms.max_bid < math.inf:  # which tells the scale of prices well enough
@@ -68,14 +68,16 @@ class Shaded(Wrapper):
         if self.opening.terms.auction != "first":
             return self.inner.decide(now)
         if isinstance(search := self._shader, Search):
-            if not search.is_over(now):
+            if not search.advance(now):
                 return search.orders(now)
             self._shader = self._guess(np.array([search.bid]))
             now = msgspec.structs.replace(now, values=search.values)
         assert isinstance(self._shader, Shader)
         if now.answers is not None:
             self._shader.learn(now.answers, now.clock / self.opening.slots)
-        return msgspec.structs.replace(self.inner.decide(now), shading=self._shader.shading)
+        if not isinstance(orders := self.inner.decide(now), Orders):
+            return orders  # for `ask` to name the fault
+        return msgspec.structs.replace(orders, shading=self._shader.shading)
 
     def _guess(self, prices: Floats) -> Shader:
         return Shader(WinCurves.around(prices, np.zeros(0)), self.opening.terms.max_bid, guessed=True)

@@ -7,6 +7,7 @@ import msgspec
 
 from bidwright.bidders.targets.keeper import Keeper
 from bidwright.bidders.wrapper import Wrapper
+from bidwright.errors import BidderError
 from bidwright.files.models import Arrays
 from bidwright.logs.auction_log import Episode
 from bidwright.market.protocol import Bidder, Opening, Orders, Progress, Training
@@ -56,14 +57,19 @@ class Capped(Wrapper):
 
     def decide(self, now: Progress) -> Orders:
         paced, keeper = self.inner.decide(now), self._keeper
-        if not self._targeted:
+        if not (self._targeted and self._can_cap(paced)):
             return paced
+
+        # Bids are compared as multiples of the cost that the target allows for an auction.
         most, per_value = keeper.multiple(now), keeper.allowance_per_value(now)
-        if paced.lambda_ == math.inf:
+        wanted = by_rate = paced.rate / keeper.target.cost
+        if paced.lambda_ < math.inf:
+            wanted += 1 / paced.lambda_ / per_value if per_value else math.inf
+        if not wanted:
             return keeper.note(paced)
-        multiple = min(most, 1 / paced.lambda_ / per_value) if per_value else most
+        multiple = min(most, wanted)
         binding = max(1 - math.log(most / multiple, NEAR), 0.0) if keeper.room(now) > 0 else 1.0
-        from_allowance = binding * min(multiple, 1.0)
+        from_allowance = max(binding * min(multiple, 1.0), multiple * (by_rate / wanted))
         from_value = (multiple - from_allowance) * (per_value or 0)
         if per_value:
             self.inner.overruled(1 / multiple / per_value)
@@ -75,3 +81,15 @@ class Capped(Wrapper):
             after_spend=min(paced.after_spend, keeper.next_look(now, multiple)),
         )
         return keeper.note(orders)
+
+    def _can_cap(self, orders: Orders) -> bool:
+        """False for faulty orders, which must reach `ask` as they are if it is to name the fault."""
+        if not isinstance(orders, Orders):
+            return False
+        if orders.countdown is not None:
+            raise BidderError(
+                f"{self.name}.decide gave a countdown, which can't be lowered to hold a cost target. "
+                "Bid by lambda_ or rate, or drop takes_target_cap."
+            )
+        is_sound_rate = not orders.rate or (0 < orders.rate < math.inf and orders.per == self._keeper.target.event)
+        return orders.lambda_ > 0 and is_sound_rate

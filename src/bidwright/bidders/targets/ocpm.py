@@ -49,23 +49,31 @@ class OCPM(Bidder):
     def start(self, opening: Opening) -> None:
         super().start(opening)
         self._keeper.start(opening)
-        self._multiple, self._paced = 1.0, HIGHEST_MULTIPLE
-        self._spent, self._traffic_left = 0.0, 1.0
+        self._multiple, self._affordable = 1.0, HIGHEST_MULTIPLE
+        self._spent, self._traffic_left = 0.0, 1.0  # when the affordable multiple last moved
 
     def decide(self, now: Progress) -> Orders:
         keeper, step = self._keeper, PACING_STEP * now.budget
-        left, spend = keeper.traffic_left(now), now.spent - self._spent
-        due = (now.budget_left + spend) * (1 - left / self._traffic_left)
-        # A clock of whole slots stands still within one, so spend is judged against a whole slot's until it moves.
-        still = self.opening.whole_slots and left == self._traffic_left
-        due = max(due, still * now.budget_left / (self.opening.slots - now.slot))
-        if max(spend, 0 if still else due) >= step > 0 and not (still and spend < due):
-            change = min(max(((due + step / 9) / (spend + step / 9)) ** PACING_GAIN, 1 / LARGEST_STEP), LARGEST_STEP)
-            self._paced = max(min(self._paced, LARGEST_STEP * self._multiple) * change, LOWEST_PACE)
-            self._spent, self._traffic_left = now.spent, left
-        self._multiple = multiple = min(keeper.multiple(now), self._paced)
+        self._pace(now, step)
+        self._multiple = multiple = min(keeper.multiple(now), self._affordable)
         after_spend = min(keeper.next_look(now, multiple), step)
         return keeper.note(Orders(rate=multiple * keeper.target.cost, per=keeper.target.event, after_spend=after_spend))
+
+    def _pace(self, now: Progress, step: float) -> None:
+        """Move the affordable multiple, once a step of the budget has been spent or has fallen due."""
+        left, spend = self._keeper.traffic_left(now), now.spent - self._spent
+        due = (now.budget_left + spend) * (1 - left / self._traffic_left)
+        if self.opening.whole_slots and left == self._traffic_left:
+            # The clock stands still within a slot, so only a spend beyond the whole slot's tells anything.
+            due = now.budget_left / (self.opening.slots - now.slot)
+            has_news = spend >= max(step, due)
+        else:
+            has_news = max(spend, due) >= step
+        if has_news and step > 0:
+            padding = step / 9  # keeps the ratio finite where nothing was spent
+            change = min(max(((due + padding) / (spend + padding)) ** PACING_GAIN, 1 / LARGEST_STEP), LARGEST_STEP)
+            self._affordable = max(min(self._affordable, LARGEST_STEP * self._multiple) * change, LOWEST_PACE)
+            self._spent, self._traffic_left = now.spent, left
 
 
 @dataclass
