@@ -8,12 +8,14 @@ from typing import Any, Self
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from bidwright.bandit import journal
 from bidwright.bandit.actions import Action, ActionFeatures, ActionSet, Columns
 from bidwright.bandit.contexts import BlindEncoder, Context, Encoder, Features, Numbers, context_rows
 from bidwright.bandit.decisions import Decision, Decisions, decision_ids
 from bidwright.bandit.logged import LoggedDecisions, read_decisions
+from bidwright.bandit.patience import REMEMBERED, Patience
 from bidwright.bandit.policies.base import Setup
 from bidwright.bandit.policies.catalogue import CONTEXT_FREE, new_policy
 from bidwright.bandit.policies.choice import explored
@@ -82,7 +84,7 @@ class Bandit:
         setup = Setup(settings.reward_range, settings.explore, settings.half_life, settings.seed)
         self._policy = new_policy(settings.policy, setup, settings.recipe)
         self._encoder = BlindEncoder() if settings.policy == CONTEXT_FREE else Encoder()
-        self._waiting, self._next_id = Waiting(), 0
+        self._waiting, self._patience, self._next_id = Waiting(), Patience(settings.window), 0
         self._journal: journal.Journal | None = None
         self._offer(actions)
 
@@ -128,11 +130,14 @@ class Bandit:
             share = (float(reward) - self._low) / (self._high - self._low)
         except (TypeError, ValueError):
             entry = None
-        if not entry or self._journal or self._clock() >= self._waiting.next_deadline:
+        if not entry or self._journal or (now := self._clock()) >= self._waiting.next_deadline:
             return self.learn_batch([decision], [reward]) == 1  # which has all the checks and the rarer work
         del self._waiting.singles[key]
-        if entry[1] != RETIRED:
-            self._policy.learn(entry[0], entry[1], share, True)
+        features, column, deadline = entry
+        self._patience.time_left.append(deadline - now)
+        is_awaited = deadline > self._patience.given_up_to
+        if column != RETIRED and (is_awaited or reward != self.settings.no_reward):
+            self._policy.learn(features, column, share, is_awaited)
         return True
 
     def choose_batch(self, contexts: Any, allowed: Allowed = None) -> Decisions:
@@ -155,16 +160,22 @@ class Bandit:
         if len(ids) != len(amounts):
             raise DataError(f"There are {len(ids)} decisions and {len(amounts)} rewards. Give one reward for each.")
         self.expire()
-        return sum(self._settle(closed, amounts[places]) for places, closed in self._waiting.close(ids))
+        counted = 0
+        for places, closed in self._waiting.close(ids):
+            self._patience.time_left.extend((closed.deadlines[-REMEMBERED:] - self._clock()).tolist())
+            counted += self._settle(closed, amounts[places])
+        return counted
 
     def expire(self) -> int:
         """Count the decisions whose window has ended as rewards of 0. Choosing and learning do this by themselves."""
         if (now := self._clock()) < self._waiting.next_deadline:
             return 0
-        nothing = self.settings.no_reward
-        return sum(
-            self._settle(closed, np.full(len(closed.ids), nothing)) for closed in self._waiting.close_overdue(now)
-        )
+        waiting, patience, nothing = self._waiting, self._patience, self.settings.no_reward
+        expired = sum(self._settle(closed, np.full(len(closed.ids), nothing)) for closed in waiting.close_overdue(now))
+        for silent in waiting.with_deadlines(*patience.look(now)) if now >= patience.next_look else ():
+            self._teach_some(silent, silent.columns != RETIRED, np.full(len(silent.ids), nothing), True)
+        waiting.next_deadline = min(waiting.next_deadline, patience.next_look)
+        return expired
 
     def scores(self, context: Context = None, allowed: Allowed = None) -> dict[Action, float]:
         """Each action's expected reward."""
@@ -250,7 +261,7 @@ class Bandit:
 
     def _state(self) -> tuple[_Saved, Arrays]:
         names = *self.feature_names, self._encoder.array_size
-        parts = {"policy": self._policy.learned(), "waiting": self._waiting.saved()}
+        parts = {"policy": self._policy.learned(), "waiting": self._waiting.saved(), "patience": self._patience.saved()}
         arrays = {f"{part}/{name}": array for part, arrays in parts.items() for name, array in arrays.items()}
         arrays["dice"] = self._policy.dice
         return _Saved(self.settings, self._actions, *names, self._next_id, self._provenance), arrays
@@ -261,6 +272,7 @@ class Bandit:
         bandit._begin(saved.settings, saved.actions, clock)
         bandit._policy.restore(part_of(arrays, "policy/"))
         bandit._waiting.restore(part_of(arrays, "waiting/"))
+        bandit._patience.restore(part_of(arrays, "patience/"))
         bandit._policy.dice[:] = arrays["dice"]
         bandit._encoder = type(bandit._encoder)(saved.categories, saved.numbers, saved.array_size)
         bandit._next_id, bandit._provenance = saved.next_id, saved.provenance
@@ -284,8 +296,10 @@ class Bandit:
             self._journal.offer(self.action_features)
 
     def _settle(self, closed: Closed, rewards: Numbers) -> int:
-        on_offer = closed.columns != RETIRED
-        self._teach(closed.features.rows(on_offer), closed.columns[on_offer], rewards[on_offer], True)
+        on_offer, awaited = closed.columns != RETIRED, closed.deadlines > self._patience.given_up_to
+        self._teach_some(closed, on_offer & awaited, rewards, True)
+        if not awaited.all():
+            self._teach_some(closed, on_offer & ~awaited & (rewards != self.settings.no_reward), rewards, False)
         if self._journal:
             now = self._clock()
             self._journal.write(
@@ -293,6 +307,10 @@ class Bandit:
                 for key, reward in zip(closed.ids.tolist(), rewards.tolist(), strict=True)
             )
         return len(rewards)
+
+    def _teach_some(self, closed: Closed, wanted: NDArray[np.bool_], rewards: Numbers, awaited: bool) -> None:
+        if wanted.any():
+            self._teach(closed.features.rows(wanted), closed.columns[wanted], rewards[wanted], awaited)
 
     def _teach(self, features: Features, columns: Columns, rewards: Numbers, awaited: bool) -> None:
         self._policy.learn_many(features, columns, (rewards - self._low) / (self._high - self._low), awaited)

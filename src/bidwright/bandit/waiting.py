@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -20,11 +21,12 @@ RETIRED = COMMON_COLUMN  # stands for the column of an action that has been reti
 
 
 class Closed(NamedTuple):
-    """Decisions that have just been closed."""
+    """Decisions that are done with waiting."""
 
     ids: Ids
     features: Features
     columns: Columns
+    deadlines: NDArray[np.float64]
 
 
 @dataclass(eq=False)
@@ -38,7 +40,12 @@ class _Batch:
 
     def close(self, rows: Ids) -> Closed:
         self.is_open[rows], self.open_count = False, self.open_count - len(rows)
-        return Closed(self.first_id + rows, self.features.rows(rows), self.columns[rows])
+        return self.part(rows)
+
+    def part(self, rows: Ids) -> Closed:
+        return Closed(
+            self.first_id + rows, self.features.rows(rows), self.columns[rows], np.full(len(rows), self.deadline)
+        )
 
 
 class Waiting:
@@ -47,8 +54,8 @@ class Waiting:
     def __init__(self) -> None:
         self.singles: OrderedDict[int, tuple[Features, int, float]] = OrderedDict()
         """By id: the context, the action's column and the deadline."""
-        self.next_deadline = math.inf
-        """Nothing is overdue before this."""
+        self.next_deadline = -math.inf
+        """Nothing is due before this."""
         self._batches: list[_Batch] = []
 
     def __len__(self) -> int:
@@ -86,6 +93,15 @@ class Waiting:
             yield batch.close(np.flatnonzero(batch.is_open))
         if self._batches:
             self.next_deadline = min(self.next_deadline, self._batches[0].deadline)
+
+    def with_deadlines(self, after: float, up_to: float) -> Iterator[Closed]:
+        """Open decisions, which stay open."""
+        latest = takewhile(lambda item: item[1][2] > after, reversed(self.singles.items()))
+        if singles := [(key, *entry) for key, entry in latest if entry[2] <= up_to][::-1]:
+            yield _gathered(singles)
+        for batch in self._batches:
+            if after < batch.deadline <= up_to:
+                yield batch.part(np.flatnonzero(batch.is_open))
 
     def retire(self, column: int) -> None:
         for decision_id, (features, chosen, deadline) in self.singles.items():
@@ -142,5 +158,9 @@ class Waiting:
         return self._batches[max(first - 1, 0) : last]
 
     def _close_singles(self, ids: list[int]) -> Closed:
-        contexts, columns, _ = zip(*map(self.singles.pop, ids), strict=True)
-        return Closed(np.array(ids), stack(contexts), np.array(columns, np.int32))
+        return _gathered([(key, *self.singles.pop(key)) for key in ids])
+
+
+def _gathered(singles: list[tuple[int, Features, int, float]]) -> Closed:
+    ids, contexts, columns, deadlines = zip(*singles, strict=True)
+    return Closed(np.array(ids), stack(contexts), np.array(columns, np.int32), np.array(deadlines))
