@@ -12,7 +12,7 @@ import pytest
 
 import bidwright
 from bidwright.errors import BidderError, DataError, SettingsError
-from bidwright.evaluation import parts, workers
+from bidwright.evaluation.parallel import parts, workers
 from bidwright.logs.survey import Survey
 from tests.markets import quick, random_table
 

@@ -7,7 +7,7 @@ import pytest
 
 import bidwright
 from bidwright.errors import DataError, SettingsError
-from bidwright.evaluation import parts
+from bidwright.evaluation.parallel import parts
 from tests.markets import random_table
 
 PLAIN = random_table(campaigns="12")

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import bidwright
-from bidwright.evaluation import parts
+from bidwright.evaluation.parallel import parts
 from bidwright.market.estimation import with_estimated_prices
 
 DAY, VALUE = pl.col("time").dt.day(), pl.col("value")

@@ -1,5 +1,7 @@
 """Backtests and models on logs that have features in place of values."""
 
+import os
+
 import polars as pl
 import pytest
 
@@ -71,6 +73,16 @@ def test_a_model_remembers_its_columns_and_features_where_the_log_has_them(tmp_p
     assert bidwright.backtest(TABLE, model=tmp_path / "model").rows == direct
     bare = own.select("time", "campaign", "paid", "value")
     assert "its own values are used" in bidwright.backtest(bare, model=tmp_path / "model").notes[0]
+
+
+def test_a_model_that_remembers_columns_reads_a_pipe():
+    own = pl.DataFrame({"paid": [3, 1, 2] * 20, "value": [1, 2, 3] * 20})
+    model = bidwright.train(own, "flb", budget=5, episode_size=6, columns={"price": "paid"})
+    reader, writer = os.pipe()
+    with os.fdopen(reader):
+        with os.fdopen(writer, "w") as pipe:
+            pipe.write(own.write_csv())
+        assert bidwright.backtest(f"/dev/fd/{reader}", model=model).rows == bidwright.backtest(own, model=model).rows
 
 
 def test_values_of_two_kinds_are_not_mixed():

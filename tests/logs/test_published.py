@@ -4,6 +4,7 @@ import csv
 import numpy as np
 import pytest
 
+import bidwright
 from bidwright.errors import DataError
 from bidwright.logs.reading import read_log
 from bidwright.logs.survey import survey_log
@@ -103,3 +104,9 @@ def test_real_periods_of_auctionnet(shared):
     assert {name: (each.budget, each.target_cpa) for name, each in log.stated.items()} == {
         row["advertiserNumber"][:-2]: (float(row["budget"]), float(row["CPAConstraint"])) for row in rows
     }
+
+
+@pytest.mark.parametrize("unit", ["impression", "cpm"])
+def test_inspect_puts_the_price_unit_in_its_command_whatever_the_format_says(tmp_path, unit):
+    (path := tmp_path / "log.txt").write_text("".join(line(bid, front=(bid % 2, 4, 12)) for bid in range(40)))
+    assert f"--price-unit {unit}" in bidwright.inspect(path, price_unit=unit).command

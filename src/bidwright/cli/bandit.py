@@ -9,12 +9,14 @@ from typer import Argument, BadParameter, Option, Typer, echo
 from bidwright.cli import options
 from bidwright.files.atomic import check_output
 from bidwright.files.finding import as_text
+from bidwright.report.wording import some_of
 
 if TYPE_CHECKING:
     from bidwright.bandit import LoggedDecisions
 
 app = Typer(no_args_is_help=True, help="Choose which ad to show: simulate, train and evaluate a contextual bandit.")
 
+MOST_NAMES_SHOWN = 12
 COLUMNS, NEURAL = "Columns of a table", "The neural policies"
 Logs = Annotated[list[str], Argument(help="Files, folders or patterns: a bandit's own log, or tables of decisions.")]
 Json = Annotated[bool, Option("--json", help="Print JSON only.")]
@@ -79,7 +81,7 @@ def simulate(
 
         write_shop_page(report, simulation)
     if json:
-        echo(simulation.to_json())
+        echo(simulation.to_json().encode())
     else:
         print_simulation(simulation)
 
@@ -113,8 +115,7 @@ def train(
     trained.save(output)
     echo(f"Saved {policy} to {as_text(output)}. Decisions: {len(decisions):,}. Actions: {len(trained.actions):,}.")
     for kind, names in zip(("Categories", "Numbers"), trained.feature_names, strict=True):
-        more = f", and {len(names) - 12} more" if len(names) > 12 else ""
-        echo(f"{kind}: {', '.join(map(repr, names[:12])) or 'none'}{more}.")
+        echo(f"{kind}: {some_of(list(map(repr, names)), MOST_NAMES_SHOWN) or 'none'}.")
     for note in decisions.notes:
         echo(note)
 
@@ -162,13 +163,9 @@ def _read(
         action=action,
         reward=reward,
         probability=probability,
-        context=_names(context),
-        categories=_names(categories) or (),
+        context=options.names(context),
+        categories=options.names(categories) or (),
     )
-
-
-def _names(text: str | None) -> list[str] | None:
-    return None if text is None else [name for name in map(str.strip, text.split(",")) if name]
 
 
 def _given(**settings: object) -> dict[str, Any]:

@@ -95,10 +95,12 @@ def column_mapping(pairs: list[str] | None) -> dict[str, str] | None:
     return parse_columns(pairs or ()) or None
 
 
+def names(text: str | None) -> list[str] | None:
+    return None if text is None else [name for part in text.split(",") if (name := part.strip())]
+
+
 def feature_names(text: str | None) -> list[str] | Literal["auto"] | None:
-    if text is None:
-        return None
-    return "auto" if text.lower() == "auto" else [name for part in text.split(",") if (name := part.strip())]
+    return "auto" if text and text.lower() == "auto" else names(text)
 
 
 def episode_count(text: str | None) -> int | Literal["all"] | None:

@@ -10,12 +10,13 @@ from typing import NamedTuple, Unpack, get_args
 
 from bidwright.bidders.catalogue import DEFAULT_BIDDER, BidderChoice, choose_bidders
 from bidwright.errors import ModelError, SettingsError
-from bidwright.evaluation.campaigns import over_campaigns
-from bidwright.evaluation.completing import count_unknown, estimation_notes
+from bidwright.evaluation.completing import Estimated, count_estimated, estimation_notes
 from bidwright.evaluation.insights import Insight, gather_insight
 from bidwright.evaluation.log_terms import Asked
 from bidwright.evaluation.model import Model, blamed_on_model, load
-from bidwright.evaluation.parts import open_whole
+from bidwright.evaluation.parallel.campaigns import over_campaigns
+from bidwright.evaluation.parallel.parts import open_whole
+from bidwright.evaluation.parallel.workers import open_workers
 from bidwright.evaluation.planning import Plan, Planner, Saved
 from bidwright.evaluation.recalling import recalled
 from bidwright.evaluation.results import Results, Score
@@ -23,7 +24,6 @@ from bidwright.evaluation.sources import LogOrSource, ReadOptions, paths_of
 from bidwright.evaluation.splits import TrainEpisodes, campaign_to_train_on, check_train_episodes
 from bidwright.evaluation.trace import Traced, write_trace
 from bidwright.evaluation.training import check_seed
-from bidwright.evaluation.workers import open_workers
 from bidwright.files.atomic import StrPath, check_output
 from bidwright.logs.auction_log import AuctionLog
 from bidwright.market.budgeting import PriceUnit, parse_fraction
@@ -106,9 +106,9 @@ def backtest(
         )
     if score not in get_args(Score):
         raise SettingsError(f"--score is {score!r}. Give value or clicks.")
-    if trace is not None and Path(trace).suffix.lower() in (".csv", ".tsv", ".json", ".txt"):
-        raise SettingsError(f"--trace writes Parquet, which {trace} would hide. End its name in .parquet.")
     if trace is not None:
+        if Path(trace).suffix.lower() in (".csv", ".tsv", ".json", ".txt"):
+            raise SettingsError(f"--trace writes Parquet, which {trace} would hide. End its name in .parquet.")
         check_output(trace, [*paths_of(log), *paths_of(train), *paths_of(model)])
 
     with open_workers(jobs, cluster) as workers:
@@ -130,9 +130,7 @@ def backtest(
     if trace is not None:
         write_trace(trace, plays, whole.files)
     notes += dict.fromkeys(note for each in campaigns for note in each.notes)
-    notes += estimation_notes(
-        whole.name, sum(each.unknown_prices for each in campaigns), sum(each.auctions for each in campaigns)
-    )
+    notes += estimation_notes(whole.name, [each.estimated for each in campaigns])
     if (row := plays[0].row).value_low is not None and (row.clicks, row.conversions) != (None, None):
         notes.append("An auction that the log lost has no click or conversion, so those are undercounted.")
     target = budgeting.typical_terms().target
@@ -145,8 +143,7 @@ class _Found(NamedTuple):
     """By bidder."""
     insights: list[Insight]
     notes: list[str]
-    unknown_prices: int
-    auctions: int
+    estimated: Estimated
 
 
 @dataclass(frozen=True)
@@ -189,7 +186,7 @@ class _Job:
                         insights.append(gather_insight(trial, trained))
                     advance()
         episodes = [*planner.split.training, *planner.split.test]
-        return _Found(plays, insights, planner.notes, count_unknown(episodes), sum(map(len, episodes)))
+        return _Found(plays, insights, planner.notes, count_estimated(episodes))
 
 
 def _distinct_names(bidders: Sequence[Bidder], saved: Model | None) -> list[str]:
@@ -200,9 +197,9 @@ def _distinct_names(bidders: Sequence[Bidder], saved: Model | None) -> list[str]
 
 
 def _lambda_errors(given: float | Iterable[float] | None) -> list[float | None]:
-    errors = (
-        [] if given is None else list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    )
+    if given is None:
+        return [None]
+    errors = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     for error in errors:
         if not (isinstance(error, Real) and -1 < error <= LARGEST_LAMBDA_ERROR):
             raise SettingsError(f"--lambda-error has {error!r}. Give numbers above -1: 0.3 starts 30% too high.")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,11 +37,11 @@ def _applied(valuer: Valuer, episodes: Sequence[Episode], homes: Homes) -> list[
 
 
 def _fitted(training: Sequence[Episode], homes: Homes) -> tuple[Valuer, list[Episode]]:
-    """A lost auction showed no ad, so it says nothing of clicks. The others get out-of-fold values."""
+    """Only auctions that showed an ad are learned from, and those get out-of-fold values."""
     if len({homes[episode] for episode in training}) == 1 and not homes[training[0]].is_censored:
         return fit_valuer(homes[training[0]], training, [])[:2]
 
-    shown = {episode: rows for episode in training if len(rows := _shown(episode))}
+    shown = {episode: rows for episode in training if len(rows := np.flatnonzero(episode.was_shown()))}
     if not shown:
         raise DataError(f"{homes[training[0]].name} has no win in its training episodes to learn values from.")
     frames = [homes[episode].features_of(episode)[rows] for episode, rows in shown.items()]
@@ -48,7 +49,7 @@ def _fitted(training: Sequence[Episode], homes: Homes) -> tuple[Valuer, list[Epi
     categories = {cells.name for frame in frames for cells in frame if not cells.dtype.is_float()}
     log = replace(homes[training[0]], features=join_features(frames, names, categories), feature_rows=None)
     firsts = np.cumsum([0, *map(len, frames)]).tolist()
-    valuer, folded, _ = fit_valuer(log, list(map(_only, shown, shown.values(), firsts)), [])
+    valuer, folded, _ = fit_valuer(log, list(map(_only_rows, shown, shown.values(), firsts)), [])
 
     out_of_fold, valued = dict(zip(shown, folded, strict=True)), []
     for episode, whole in zip(training, _applied(valuer, training, homes), strict=True):
@@ -59,11 +60,7 @@ def _fitted(training: Sequence[Episode], homes: Homes) -> tuple[Valuer, list[Epi
     return valuer, valued
 
 
-def _shown(episode: Episode) -> np.ndarray:
-    return np.flatnonzero(np.isfinite(episode.price_range[1] if episode.price_range else episode.price))
-
-
-def _only(episode: Episode, rows: np.ndarray, first_row: int) -> Episode:
+def _only_rows(episode: Episode, rows: np.ndarray, first_row: int) -> Episode:
     """As much of an episode as the value model reads."""
     click, conversion = (None if counts is None else counts[rows] for counts in (episode.click, episode.conversion))
     price, value, log_rows = episode.price[rows], episode.value[rows], range(first_row, first_row + len(rows))
@@ -72,12 +69,18 @@ def _only(episode: Episode, rows: np.ndarray, first_row: int) -> Episode:
     )
 
 
-def count_unknown(episodes: Sequence[Episode]) -> int:
-    """How many prices had to be estimated."""
-    return sum(int(np.count_nonzero(np.less(*episode.price_range))) for episode in episodes if episode.price_range)
+class Estimated(NamedTuple):
+    prices: int
+    auctions: int
 
 
-def estimation_notes(log_name: str, unknown: int, auctions: int) -> list[str]:
+def count_estimated(episodes: Sequence[Episode]) -> Estimated:
+    unknown = sum(int(np.count_nonzero(np.less(*each.price_range))) for each in episodes if each.price_range)
+    return Estimated(unknown, sum(map(len, episodes)))
+
+
+def estimation_notes(log_name: str, campaigns: Sequence[Estimated]) -> list[str]:
+    unknown, auctions = map(sum, zip(*campaigns, strict=True))
     if not unknown:
         return []
     return [

@@ -17,7 +17,7 @@ from bidwright.market.optimum import hindsight_optimum
 from bidwright.market.protocol import Bidder
 from bidwright.market.terms import Terms
 
-MOST_CAMPAIGNS, MOST_EPISODES = 8, 6
+MOST_TRIALS, MOST_EPISODES = 8, 6
 MOST_AUCTIONS = {"second": 10_000_000, "first": 1_000_000}  # shading and its optimum take over ten times as long
 LAMBDA_ERRORS = (-0.9, -0.6, -0.3, -0.1, 0.1, 0.3, 0.6, 1.2, 2.0)
 BUDGET_FACTORS = (0.25, 0.5, 1.0, 2.0, 4.0)
@@ -60,7 +60,7 @@ def gather_insight(trial: Trial, trained: Bidder) -> Insight:
     error = min(trial.lambda_errors, key=lambda error: abs(error or 0))
     test = trial.split.test
     insight = Insight(trained.name, trial.split.campaign, trial.budgeting, trained.has_lambda, test[0].has_times, error)
-    if trial.number >= MOST_CAMPAIGNS:
+    if trial.number >= MOST_TRIALS:
         return insight
 
     plays = list(_variant(trial, 1.0, (error,)).plays(trained, trace=True))
@@ -80,12 +80,11 @@ def gather_insight(trial: Trial, trained: Bidder) -> Insight:
 
 def _variant(trial: Trial, factor: float, errors: tuple[float | None, ...]) -> Trial:
     """The trial's first episodes under another budget. It is kept on the trial, so that bidders share its optima."""
-    variants: dict[object, Trial] = vars(trial).setdefault("variants", {})
     test = trial.split.test[:MOST_EPISODES]
     affordable = np.cumsum(list(map(len, test))) <= MOST_AUCTIONS[trial.terms.auction]
     split = replace(trial.split, test=test[: max(int(affordable.sum()), 1)])
     terms = msgspec.structs.replace(trial.terms, budget=trial.terms.budget * factor)
-    return variants.setdefault((factor, errors), replace(trial, split=split, terms=terms, lambda_errors=errors))
+    return trial.variants.setdefault((factor, errors), replace(trial, split=split, terms=terms, lambda_errors=errors))
 
 
 def _rows(trial: Trial, trained: Bidder) -> list[Row]:

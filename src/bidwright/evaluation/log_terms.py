@@ -6,9 +6,8 @@ from typing import Any
 
 from bidwright.bidders.equipping import equip
 from bidwright.errors import SettingsError
-from bidwright.evaluation.parts import Whole
+from bidwright.evaluation.sources import Whole
 from bidwright.logs.roles import STATED
-from bidwright.logs.survey import Survey
 from bidwright.market.budgeting import AMOUNTS, NO_BUDGET, TARGETS, Budgeting
 from bidwright.market.protocol import Bidder
 
@@ -27,7 +26,7 @@ class Asked:
 
     def on(self, log: Whole) -> tuple[Budgeting, list[str]]:
         """The terms for this log, and notes on what was taken from it or passed over."""
-        budgeting, stated, notes = self._budgeting(), _stated_terms(log), []
+        budgeting, stated, notes = self._budgeting(), log.stated_terms, []
         if self.before is None:  # a model remembers what its own log stated
             if budgeting.stated_budget and "budget" not in stated:
                 raise SettingsError(NO_BUDGET)
@@ -51,7 +50,7 @@ class Asked:
                 f"The model was trained with --price-unit {self.before.price_unit}. Its budget, target and bids are "
                 f"not converted to --price-unit {budgeting.price_unit}, so give those anew, or train again."
             )
-        if _is_cpm(log) and not self._has("price_unit"):
+        if log.price_unit == "cpm" and not self._has("price_unit"):
             if self.before is None:
                 budgeting = replace(budgeting, price_unit="cpm")
             notes.append(
@@ -77,14 +76,3 @@ class Asked:
 
     def _has(self, *names: str) -> bool:
         return any(self.options[name] is not None for name in names)
-
-
-def _stated_terms(log: Whole) -> set[str]:
-    if isinstance(log, Survey):
-        return {*log.outline.reading.columns, *log.outline.facts.unreadable} & {*STATED}
-    return {term for stated in log.stated.values() for term in stated.terms}
-
-
-def _is_cpm(log: Whole) -> bool:
-    source = log.outline.published if isinstance(log, Survey) else log
-    return source is not None and source.price_unit == "cpm"

@@ -15,7 +15,7 @@ from bidwright.bidders.catalogue import KINDS
 from bidwright.bidders.equipping import equip
 from bidwright.bidders.wrapper import innermost
 from bidwright.errors import BidwrightError, ModelError
-from bidwright.evaluation.parts import Whole
+from bidwright.evaluation.sources import Whole
 from bidwright.evaluation.splits import CUT_ALIKE, same_campaign
 from bidwright.files.atomic import StrPath
 from bidwright.files.models import Arrays, damaged, read_model, write_model

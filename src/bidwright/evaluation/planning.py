@@ -8,8 +8,9 @@ from bidwright.errors import DataError, ModelError, SettingsError
 from bidwright.evaluation.completing import completed
 from bidwright.evaluation.events import check_events
 from bidwright.evaluation.model import History, Model
-from bidwright.evaluation.parts import Whole
+from bidwright.evaluation.sources import Whole
 from bidwright.evaluation.splits import (
+    SMALL_EPISODE,
     Split,
     TrainEpisodes,
     episodes_since,
@@ -26,7 +27,6 @@ from bidwright.market.protocol import Bidder
 from bidwright.value.valuer import Valuer
 
 MOST_ROLLING_EPISODES = 2000  # each one trains on all before it
-STUB = 0.1  # of the usual number of auctions
 
 
 @dataclass(frozen=True)
@@ -96,9 +96,7 @@ class Planner:
             terms = budgeting.terms(mean_cost(split.training) if split.training else history.mean_cost)
             own = saved and saved.budgeting.for_campaign(Stated(history.stated)).terms(history.mean_cost)
             if saved and not split.training and terms != own:
-                self._note(
-                    self.campaign, "the first lambda_0 is from the model's own budget, and may not suit this one"
-                )
+                self._note("the first lambda_0 is from the model's own budget, and may not suit this one")
             trained = saved.bidder if saved else None
             yield Trial(
                 split, terms, budgeting, plan.lambda_errors, trained, history, self.number * self.count + number, seen
@@ -159,7 +157,7 @@ class Planner:
                     "Backtest on later episodes, or give --train-episodes to score it on some that it has seen."
                 )
             split = split.advanced(len(split.test) - unseen)
-        self._note_pitfalls(split, history, unseen)
+        self._note_pitfalls(split, unseen)
 
         if self.plan.rolling and len(split.test) > MOST_ROLLING_EPISODES:
             raise SettingsError(
@@ -168,25 +166,21 @@ class Planner:
             )
         return split
 
-    def _note_pitfalls(self, split: Split, history: History, unseen: int) -> None:
-        last_date = history.last_date or ""
+    def _note_pitfalls(self, split: Split, unseen: int) -> None:
+        last_date = self._history.last_date or ""
         if self.training_log is not None:
             unseen = min(unseen, len(episodes_since(split.test, fingerprints(split.training))))
             last_date = max(last_date, str(split.training[-1].name) * self.training_log.has_times)
         if unseen < len(split.test):
-            self._note(
-                split.campaign, f"{len(split.test) - unseen} test episodes were trained on, so scores may flatter"
-            )
+            self._note(f"{len(split.test) - unseen} test episodes were trained on, so scores may flatter")
         elif self.log.has_times and str(split.test[0].name) <= last_date:
-            self._note(
-                split.campaign, f"training ran to {last_date}, which is not before the test, so scores may flatter"
-            )
+            self._note(f"training ran to {last_date}, which is not before the test, so scores may flatter")
 
         usual = median(map(len, [*split.training, *split.test]))
         for role, episodes in (("training", split.training), ("test", split.test)):
-            if episodes and len(episodes[-1]) < STUB * usual:
+            if episodes and len(episodes[-1]) < SMALL_EPISODE * usual:
                 size = f"{len(episodes[-1]):,} auctions where {usual:,.0f} are usual"
-                self._note(split.campaign, f"the last {role} episode has {size}. If it is cut off, leave it out")
+                self._note(f"the last {role} episode has {size}. If it is cut off, leave it out")
 
-    def _note(self, campaign: str, text: str) -> None:
-        self.notes.append(f"{place(self.log, campaign)}: {text}.")
+    def _note(self, text: str) -> None:
+        self.notes.append(f"{place(self.log, self.campaign)}: {text}.")

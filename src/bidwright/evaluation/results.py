@@ -64,6 +64,7 @@ OPTIONAL_COLUMNS = (
     ("monotone_optimum", "monotone_ratio"),
     ("value_low", "value_high", "estimated_share"),
 )
+_LABELS = "bidder", "campaign", "episode"
 _COUNTS, _MEANS = ("auctions", "wins", "clicks", "conversions"), ("ratio", "monotone_ratio")
 _AMOUNTS = (
     "value",
@@ -148,7 +149,9 @@ class Results:
 
     def to_polars(self) -> pl.DataFrame:
         columns = {name: [getattr(row, name) for row in self.rows] for name in self._columns()}
-        may_be_empty = {name: pl.Int64() if name in _COUNTS else pl.Float64() for name in list(columns)[3:]}
+        may_be_empty = {
+            name: pl.Int64() if name in _COUNTS else pl.Float64() for name in columns if name not in _LABELS
+        }
         return pl.DataFrame(columns, schema_overrides=may_be_empty)
 
     def to_json(self) -> str:

@@ -5,12 +5,15 @@ from collections.abc import Mapping
 from typing import Any, TypedDict
 
 from bidwright.errors import SettingsError
+from bidwright.files.table import column_name
 from bidwright.logs.auction_log import AuctionLog, Cut
 from bidwright.logs.options import Features
 from bidwright.logs.reading import LogSource, read_log
 from bidwright.logs.survey import Survey, survey_log
 
 LogOrSource = AuctionLog | LogSource
+Whole = AuctionLog | Survey
+"""A log in memory, or one that is still in its files."""
 
 
 class ReadOptions(TypedDict, total=False):
@@ -30,6 +33,11 @@ def paths_of(source: object) -> list[str]:
         return list(source.files)
     sources = source if isinstance(source, list | tuple) else [source]
     return [os.fspath(each) for each in sources if isinstance(each, str | os.PathLike)]
+
+
+def named_columns(options: ReadOptions) -> dict[str, str | None]:
+    """The user's name for each column, in the spelling that a model keeps."""
+    return {column_name(role): name and column_name(name) for role, name in (options.get("columns") or {}).items()}
 
 
 def open_log(source: LogOrSource, options: ReadOptions, like: Cut | None = None) -> AuctionLog:

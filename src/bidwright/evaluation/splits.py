@@ -10,11 +10,12 @@ from typing import Literal
 import numpy as np
 
 from bidwright.errors import DataError, SettingsError
-from bidwright.evaluation.parts import Whole
+from bidwright.evaluation.sources import Whole
 from bidwright.logs.auction_log import DEFAULT_CAMPAIGN, AuctionLog, Episode
 from bidwright.market.protocol import TRAINING_PERCENT
 
 TrainEpisodes = int | Literal["all"] | None
+SMALL_EPISODE = 0.1  # of its campaign's median, under which an export may have cut it off
 CUT_ALIKE = "Cut both alike, with --episode-size, --slots and --timezone."
 
 

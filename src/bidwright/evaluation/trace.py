@@ -7,7 +7,9 @@ import numpy as np
 import polars as pl
 
 from bidwright.evaluation.results import Row
-from bidwright.files.atomic import StrPath, atomic_write
+from bidwright.files.atomic import StrPath
+from bidwright.files.writing import table_output
+from bidwright.logs.auction_log import as_array
 from bidwright.market.replay import Outcome
 
 
@@ -23,7 +25,7 @@ def write_trace(path: StrPath, plays: Sequence[Traced], files: Mapping[str, int]
     """Write a row for each play and auction, in the order played."""
     bids = pl.concat(
         pl.DataFrame(
-            {"log_row": _as_array(play.log_rows), "bid": play.outcome.bids, "won": play.outcome.won}
+            {"log_row": as_array(play.log_rows), "bid": play.outcome.bids, "won": play.outcome.won}
         ).with_columns(play=pl.lit(number, pl.UInt32))
         for number, play in enumerate(plays)
     )
@@ -40,9 +42,5 @@ def write_trace(path: StrPath, plays: Sequence[Traced], files: Mapping[str, int]
         bid="bid",
         won="won",
     )
-    with atomic_write(path, (pl.exceptions.ComputeError,)) as scratch, scratch.open("wb") as output:
+    with table_output(path) as output:
         trace.sink_parquet(output)
-
-
-def _as_array(rows: range | np.ndarray) -> np.ndarray:
-    return np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows

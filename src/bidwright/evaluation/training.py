@@ -7,13 +7,14 @@ from typing import NamedTuple, Unpack
 
 from bidwright.bidders.catalogue import DEFAULT_BIDDER, BidderChoice, choose_bidders
 from bidwright.errors import SettingsError
-from bidwright.evaluation.campaigns import over_campaigns
-from bidwright.evaluation.completing import completed, count_unknown, estimation_notes
+from bidwright.evaluation.completing import Estimated, completed, count_estimated, estimation_notes
 from bidwright.evaluation.events import check_events
 from bidwright.evaluation.log_terms import Asked
 from bidwright.evaluation.model import History, Model
-from bidwright.evaluation.parts import open_whole
-from bidwright.evaluation.sources import LogOrSource, ReadOptions
+from bidwright.evaluation.parallel.campaigns import over_campaigns
+from bidwright.evaluation.parallel.parts import open_whole
+from bidwright.evaluation.parallel.workers import open_workers
+from bidwright.evaluation.sources import LogOrSource, ReadOptions, named_columns
 from bidwright.evaluation.splits import (
     Split,
     TrainEpisodes,
@@ -22,8 +23,6 @@ from bidwright.evaluation.splits import (
     require_training,
     split_campaign,
 )
-from bidwright.evaluation.workers import open_workers
-from bidwright.files.table import column_name
 from bidwright.logs.auction_log import AuctionLog, Stated
 from bidwright.logs.roles import STATED
 from bidwright.market.budgeting import Budgeting, PriceUnit, mean_cost, parse_fraction
@@ -76,18 +75,14 @@ def train(
     valuers = {name: each.valuer for name, each in trained.items() if each.valuer}
     if valuers:
         notes.append(f"{whole.name}: the values were learned from its features, and the model holds that too.")
-    notes += estimation_notes(
-        whole.name,
-        sum(each.unknown_prices for each in trained.values()),
-        sum(each.auctions for each in trained.values()),
-    )
+    notes += estimation_notes(whole.name, [each.estimated for each in trained.values()])
     return Model(
         {name: each.bidder for name, each in trained.items()},
         {name: each.history for name, each in trained.items()},
         whole.cut,
         budgeting,
         valuers,
-        {column_name(role): name and column_name(name) for role, name in (reading.get("columns") or {}).items()},
+        named_columns(reading),
         failures,
         notes,
     )
@@ -98,8 +93,7 @@ class _Trained(NamedTuple):
     history: History
     valuer: Valuer | None
     notes: list[str]
-    unknown_prices: int
-    auctions: int
+    estimated: Estimated
 
 
 def _train_campaign(
@@ -116,7 +110,7 @@ def _train_campaign(
     last_date = str(episodes[-1].name) if log.has_times else None
     stated = {term: getattr(own, term) for term in STATED if getattr(own, term) != getattr(budgeting, term)}
     history = History(fingerprints(as_logged.training), cost, latest_lambda(episodes, terms), last_date, stated)
-    return _Trained(bidder, history, valuer, notes, count_unknown(episodes), sum(map(len, episodes)))
+    return _Trained(bidder, history, valuer, notes, count_estimated(episodes))
 
 
 def fitted(untrained: Bidder, training: Training) -> Bidder:

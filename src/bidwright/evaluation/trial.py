@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -50,6 +50,8 @@ class Trial:
     """Its position in the backtest, from 0, as if each earlier campaign had as many trials as its own."""
     seen: int = 0
     """How many of the training episodes the model's bidder knows already."""
+    variants: dict[object, "Trial"] = field(default_factory=dict, init=False, repr=False, compare=False)
+    """The same under other budgets and lambda errors, which insights ask for once for each bidder."""
 
     @cached_property
     def _optima(self) -> list[Optimum]:

@@ -53,7 +53,7 @@ def atomic_write(path: StrPath, faults: tuple[type[Exception], ...] = ()) -> Ite
     except expected as error:
         raise _unwritable(path, error) from error
     finally:
-        if scratch.exists():
+        if scratch.exists():  # on a read-only disk, unlinking a missing file fails too
             scratch.unlink()
 
 

@@ -36,6 +36,11 @@ def frozen(array: NDArray[Any]) -> NDArray[Any]:
     return view
 
 
+def as_array(rows: range | NDArray[np.int64]) -> NDArray[np.int64]:
+    """Row numbers are kept as a range where they can be, which NumPy would convert one by one."""
+    return np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows
+
+
 class _OnDemand:
     """A field that may be given a function in place of its array, and calls it on first use."""
 
@@ -105,6 +110,10 @@ class Episode:
         if isinstance(prediction := self.predictions.get(event, self.value), str):
             raise DataError(prediction)
         return prediction
+
+    def was_shown(self) -> NDArray[np.bool_]:
+        """False where the log's bid lost at an unknown price. With no ad shown, that says nothing of clicks."""
+        return np.isfinite(self.price if self.price_range is None else self.price_range[1])
 
     @cached_property
     def _ones(self) -> Floats:
@@ -230,6 +239,10 @@ class AuctionLog:
     @property
     def name(self) -> str:
         return name_of_files(self.files)
+
+    @property
+    def stated_terms(self) -> set[str]:
+        return {term for stated in self.stated.values() for term in stated.terms}
 
     @property
     def has_values(self) -> bool:

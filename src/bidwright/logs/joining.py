@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
+from typing import Literal
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from bidwright.logs.auctions import Auctions, Facts
 from bidwright.logs.columns import read_auctions
 from bidwright.logs.names import KNOWN, LABELS
 from bidwright.logs.options import Options
-from bidwright.logs.published import IPINYOU, Format, ipinyou_layout
+from bidwright.logs.published import IPINYOU, ipinyou_layout
 from bidwright.logs.roles import Roles, choose_roles
 
 _HEADERLESS = ("click", "price", "value")
@@ -30,7 +31,7 @@ class Outline:
     files: dict[str, int]
     facts: Facts
     format: str
-    published: Format | None
+    price_unit: Literal["cpm"] | None
     reading: Reading
     features: list[str] | None
 
@@ -119,7 +120,8 @@ class Reader:
         ignored = [name for name in self._columns if name not in used]
         reading = Reading(columns, ignored, [*facts.notes, *notes])
         files = {name: rows.get(name, 0) for name in self._sources}
-        return Outline(files, facts, self._format, first.format, reading, features)
+        price_unit = first.format.price_unit if first.format else None
+        return Outline(files, facts, self._format, price_unit, reading, features)
 
     def _admit(self, table: Table, roles: Roles) -> None:
         self._roles[table.name] = roles

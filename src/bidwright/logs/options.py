@@ -29,17 +29,18 @@ class Options:
     default_slots: int = DEFAULT_SLOTS
 
     def __post_init__(self) -> None:
-        self.episode_size = _count("--episode-size", self.episode_size, MAX_EPISODE_SIZE)
-        self.slots = _count("--slots", self.slots, MAX_SLOTS)
-        self.default_slots = _count("default_slots", self.default_slots, MAX_SLOTS) or DEFAULT_SLOTS
+        if self.episode_size is not None:
+            self.episode_size = check_count("--episode-size", self.episode_size, MAX_EPISODE_SIZE)
+        if self.slots is not None:
+            self.slots = check_count("--slots", self.slots, MAX_SLOTS)
+        self.default_slots = check_count("default_slots", self.default_slots, MAX_SLOTS)
         self.zone = time_zone(self.timezone)
         self.mapped = _mapped(self.columns or {})
         self.named_features = _named_features(self.features)
 
 
-def _count(option: str, count: object, most: int) -> int | None:
-    if count is None:
-        return None
+def check_count(option: str, count: object, most: int) -> int:
+    """As a plain int, since a NumPy number would not go into a model file."""
     if isinstance(count, bool) or not isinstance(count, Integral) or not 1 <= int(count) <= most:
         raise SettingsError(f"{option} is {count!r}. Give a whole number from 1 to {most:,}.")
     return int(count)

@@ -76,7 +76,7 @@ def assemble(parts: Sequence[Auctions], outline: Outline, options: Options) -> A
         outline.files,
         str(options.zone),
         format=outline.format,
-        price_unit=outline.published.price_unit if outline.published else None,
+        price_unit=outline.price_unit,
         features=auctions.features,
         feature_rows=None if auctions.features is None else auctions.arrays.get("row"),
     )

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,7 @@ from bidwright.files.frames import ParquetTable
 from bidwright.files.labels import Labels
 from bidwright.files.sources import TableSource, name_sources
 from bidwright.files.table import Kind, Table
-from bidwright.logs.auction_log import DEFAULT_CAMPAIGN, AuctionLog, Cut
+from bidwright.logs.auction_log import DEFAULT_CAMPAIGN, AuctionLog, Cut, as_array
 from bidwright.logs.auctions import Auctions
 from bidwright.logs.columns import PRICE_ROLES
 from bidwright.logs.episodes import count_slots
@@ -24,7 +24,7 @@ from bidwright.logs.names import KINDS
 from bidwright.logs.options import Options
 from bidwright.logs.published import IPINYOU
 from bidwright.logs.reading import LogSource, announce, assemble
-from bidwright.logs.roles import Roles
+from bidwright.logs.roles import STATED, Roles
 from bidwright.logs.served import with_served_logs_merged
 
 _ROWS_SURVEYED_AT_ONCE = 4_000_000
@@ -67,6 +67,14 @@ class Survey:
     @property
     def name(self) -> str:
         return name_of_files(self.files)
+
+    @property
+    def price_unit(self) -> Literal["cpm"] | None:
+        return self.outline.price_unit
+
+    @property
+    def stated_terms(self) -> set[str]:
+        return {*self.outline.reading.columns, *self.outline.facts.unreadable} & {*STATED}
 
     def read(self, campaigns: Collection[str]) -> AuctionLog:
         """These campaigns, with the episodes that `read_log` gives them. Rows added since the survey are left out."""
@@ -165,7 +173,7 @@ def _read_some(reader: Reader, table: Table, roles: Roles, census: _Census, want
     if (part := reader.read(table, roles)) is None:
         raise _changed(table.name)
     rows = table.file_rows if isinstance(table, ParquetTable) else range(part.rows)
-    part.arrays["row"] = np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows
+    part.arrays["row"] = as_array(rows)
     if has_others or rows[-1] >= census.rows.total():
         is_kept = part.arrays["row"] < census.rows.total()
         if campaign := part.labels.get("campaign"):

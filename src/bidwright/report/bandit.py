@@ -2,25 +2,31 @@
 
 from bidwright.bandit.off_policy import Evaluation
 from bidwright.bandit.shop import Simulation
-from bidwright.report.tables import new_table, print_lines, print_table
+from bidwright.report.tables import print_columns, print_lines
 
 ESTIMATORS = {"ips": "IPS", "snips": "SNIPS", "dr": "Doubly robust"}
 
 
 def print_simulation(simulation: Simulation) -> None:
     title = f"Simulated shop: {simulation.runs:,} runs of {len(simulation.first_shop.visits):,} steps"
-    table = new_table(title, ["Policy", "Regret", "95% interval", "Mean reward"])
-    for result in simulation.results:
-        interval = "-" if result.low is None else f"{result.low:.3f} to {result.high:.3f}"
-        table.add_row(result.policy, f"{result.regret:.3f}", interval, f"{result.reward:.3f}")
-    print_table(table)
+    results = simulation.results
+    columns = {
+        "Policy": [each.policy for each in results],
+        "Regret": [f"{each.regret:.3f}" for each in results],
+        "95% interval": ["-" if each.low is None else f"{each.low:.3f} to {each.high:.3f}" for each in results],
+        "Mean reward": [f"{each.reward:.3f}" for each in results],
+    }
+    print_columns(title, columns)
 
 
 def print_evaluation(evaluation: Evaluation) -> None:
-    table = new_table("The policy's mean reward", ["Estimator", "Value", "95% interval"])
-    for name, (value, low, high) in evaluation.estimates.items():
-        table.add_row(ESTIMATORS[name], f"{value:.4g}", f"{low:.4g} to {high:.4g}")
-    print_table(table)
+    estimates = evaluation.estimates
+    columns = {
+        "Estimator": [ESTIMATORS[name] for name in estimates],
+        "Value": [f"{value:.4g}" for value, _, _ in estimates.values()],
+        "95% interval": [f"{low:.4g} to {high:.4g}" for _, low, high in estimates.values()],
+    }
+    print_columns("The policy's mean reward", columns)
     lines = [
         f"The log has {evaluation.decisions:,} decisions, with a mean reward of {evaluation.logged_value:.4g}. "
         f"Its effective sample size for this policy is {evaluation.effective_sample_size:,.1f}.",

@@ -3,14 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from bidwright.report.tables import amount, new_table, plain, print_table
+from bidwright.report.tables import amount, print_columns
 
 COUNTS = "auctions", "bids", "wins", "clicks", "conversions"
 
 
 def print_rehearsal(rows: Sequence[Mapping[str, Any]]) -> None:
-    table = new_table("By the exchange's books", ["Campaign", "Date", *map(str.capitalize, COUNTS), "Spend", "Value"])
-    for row in rows:
-        counts = (f"{row[name]:,}" for name in COUNTS)
-        table.add_row(plain(row["campaign"]), row["date"], *counts, amount(row["cost"]), amount(row["value"]))
-    print_table(table)
+    columns = {
+        "Campaign": [row["campaign"] for row in rows],
+        "Date": [row["date"] for row in rows],
+        **{name.capitalize(): [f"{row[name]:,}" for row in rows] for name in COUNTS},
+        "Spend": [amount(row["cost"]) for row in rows],
+        "Value": [amount(row["value"]) for row in rows],
+    }
+    print_columns("By the exchange's books", columns)

@@ -41,8 +41,8 @@ def play_day(name: int, audience: Audience, lineup: Lineup, bidders: Sequence[Bi
     auctions, exposure, reserve = len(audience.clock), np.array(lineup.exposure, np.float64), float(lineup.reserve)
     book = np.zeros((gsp.ROWS, len(bidders)))
     seats = [
-        _Seat(name, audience, book, *each)
-        for each in zip(range(len(bidders)), lineup.advertisers, bidders, strict=True)
+        _Seat(name, audience, book, who, advertiser, bidder)
+        for who, (advertiser, bidder) in enumerate(zip(lineup.advertisers, bidders, strict=True))
     ]
     record = Record(book, np.empty((len(exposure), auctions), np.int16), np.empty((2, auctions)))
     due, position, who = np.zeros(len(seats), np.int64), 0, 0

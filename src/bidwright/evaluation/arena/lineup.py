@@ -49,8 +49,14 @@ class Advertiser(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def budgeting(self) -> Budgeting:
-        targets = self.target_cpa, self.target_cpc, self.target_roas
-        return Budgeting(self.budget, None, self.max_bid, "cpm", "second", *targets)
+        return Budgeting(
+            self.budget,
+            max_bid=self.max_bid,
+            price_unit="cpm",
+            target_cpa=self.target_cpa,
+            target_cpc=self.target_cpc,
+            target_roas=self.target_roas,
+        )
 
     @property
     def terms(self) -> Terms:
@@ -91,7 +97,7 @@ class Lineup(Struct, frozen=True, forbid_unknown_fields=True):
     """The least eCPM that wins."""
 
     def __post_init__(self) -> None:
-        _check_count(len(self.advertisers))
+        _check_size(len(self.advertisers))
         name, count = Counter(each.name.strip() for each in self.advertisers).most_common(1)[0]
         if count > 1:
             raise SettingsError(f"{count} advertisers are called {name!r}. Give each a name of its own.")
@@ -107,7 +113,7 @@ class Lineup(Struct, frozen=True, forbid_unknown_fields=True):
 
 def mixed_field(count: int, auctions_per_day: int, seed: int) -> Lineup:
     """Made-up advertisers that take turns at the ways to buy, with money for a market eCPM of about 10."""
-    _check_count(count)
+    _check_size(count)
     rng, advertisers = np.random.default_rng([seed, 0]), []
     for number in range(count):
         buy = get_args(Buy)[number % len(get_args(Buy))]
@@ -125,6 +131,6 @@ def mixed_field(count: int, auctions_per_day: int, seed: int) -> Lineup:
     return Lineup(advertisers)
 
 
-def _check_count(count: int) -> None:
+def _check_size(count: int) -> None:
     if not 1 <= count <= MOST_ADVERTISERS:
         raise SettingsError(f"There are {count:,} advertisers. Give from 1 to {MOST_ADVERTISERS:,}.")

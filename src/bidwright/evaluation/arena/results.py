@@ -37,16 +37,20 @@ class ArenaRow(msgspec.Struct, frozen=True):
         spent, impressions, value, events, clicks, conversions = column[gsp.SPENT :].tolist()
         target = advertiser.terms.target
         return cls(
-            *(
-                advertiser.name,
-                day,
-                advertiser.buy,
-                bidder,
-                float(advertiser.budget),
-                advertiser.budgeting.money(spent),
-            ),
-            *(int(impressions), int(clicks), int(conversions), value),
-            *((target.kind, target.amount, events, target.achieved(spent, events)) if target else (None,) * 4),
+            advertiser=advertiser.name,
+            day=day,
+            buy=advertiser.buy,
+            bidder=bidder,
+            budget=float(advertiser.budget),
+            cost=advertiser.budgeting.money(spent),
+            impressions=int(impressions),
+            clicks=int(clicks),
+            conversions=int(conversions),
+            value=value,
+            target_kind=target.kind if target else None,
+            target=target.amount if target else None,
+            expected_events=events if target else None,
+            achieved=target.achieved(spent, events) if target else None,
         )
 
 

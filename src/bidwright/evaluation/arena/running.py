@@ -1,7 +1,6 @@
 """Running the arena, day after day."""
 
 import os
-from numbers import Integral
 
 from bidwright.bidders.auto import Auto
 from bidwright.bidders.equipping import equip
@@ -10,12 +9,14 @@ from bidwright.evaluation.arena.day import Record, play_day
 from bidwright.evaluation.arena.lineup import Lineup, mixed_field
 from bidwright.evaluation.arena.logs import arena_log
 from bidwright.evaluation.arena.results import ArenaResults, ArenaRow
+from bidwright.evaluation.sources import paths_of
 from bidwright.evaluation.training import check_seed
 from bidwright.evaluation.trial import LAMBDA_WITHOUT_HISTORY
-from bidwright.files.atomic import StrPath, check_output
+from bidwright.files.atomic import StrPath
 from bidwright.files.settings import read_settings
 from bidwright.files.writing import table_writer
 from bidwright.logs.auction_log import DEFAULT_SLOTS
+from bidwright.logs.options import check_count
 from bidwright.market.audience import Crowd
 from bidwright.market.optimum import latest_lambda
 from bidwright.market.protocol import Opening, Training
@@ -42,15 +43,10 @@ def arena(
         output: A Parquet, CSV or TSV file for a log that `backtest` reads.
     """
     check_seed(seed)
-    for flag, count, most in (
-        ("--days", days, MOST_DAYS),
-        ("--auctions-per-day", auctions_per_day, MOST_AUCTIONS_A_DAY),
-    ):
-        if not (isinstance(count, Integral) and 1 <= count <= most):
-            raise SettingsError(f"{flag} is {count!r}. Give a whole number from 1 to {most:,}.")
+    check_count("--days", days, MOST_DAYS)
+    check_count("--auctions-per-day", auctions_per_day, MOST_AUCTIONS_A_DAY)
     if output is not None:
-        check_output(output, [lineup] if isinstance(lineup, str | os.PathLike) else [])
-        write = table_writer(output)
+        write = table_writer(output, paths_of(lineup))
     if isinstance(lineup, str | os.PathLike):
         lineup = read_settings(lineup, Lineup)
     elif not isinstance(lineup, Lineup):

@@ -54,8 +54,7 @@ def _may_be_chances(episodes: Sequence[Episode]) -> bool:
 
 
 def _observed(episode: Episode, event: Outcome) -> tuple[Floats, NDArray[Any]]:
-    """An auction that was lost showed no ad, so it says nothing of the prediction."""
-    shown = slice(None) if episode.price_range is None else np.isfinite(episode.price_range[1])
+    shown = slice(None) if episode.price_range is None else episode.was_shown()
     return episode.expected(event)[shown], getattr(episode, event)[shown]
 
 

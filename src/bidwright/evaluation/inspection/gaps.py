@@ -9,11 +9,11 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
+from bidwright.evaluation.splits import SMALL_EPISODE
 from bidwright.logs.auction_log import Episode
 
 SHORTEST_SILENCE = 1 / 24  # of an episode
 LEAST_MISSED = 20  # auctions, at the episode's mean rate. Thin traffic has shorter silences by chance.
-SMALL = 0.1  # of the campaign's median episode
 
 Kind = Literal["missing", "starts late", "stops early", "silent", "small"]
 
@@ -32,7 +32,7 @@ class Gap(Struct, frozen=True):
 
 def find_gaps(campaign: str, episodes: Sequence[Episode]) -> list[Gap]:
     usual = median(map(len, episodes))
-    small = [Gap(campaign, "small", episode.name) for episode in episodes if len(episode) < SMALL * usual]
+    small = [Gap(campaign, "small", episode.name) for episode in episodes if len(episode) < SMALL_EPISODE * usual]
     return [*_missing(campaign, episodes), *_silences(campaign, episodes), *small]
 
 

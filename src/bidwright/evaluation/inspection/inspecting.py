@@ -87,7 +87,7 @@ def inspect(log: LogOrSource, *, price_unit: PriceUnit | None = None, **reading:
             reading["columns"] = {**(reading.get("columns") or {}), "value": EACH_WORTH_ONE}
             opened, options = _open(log, reading)
     unit = price_unit or opened.price_unit or "impression"
-    prices_per_money = Budgeting(fraction=1, price_unit=unit).terms(None).prices_per_money
+    prices_per_money = Budgeting(fraction=1, price_unit=unit).terms(None).prices_per_money  # which checks the unit
     episodes = [episode for own in opened.campaigns.values() for episode in own]
     costs = [mean_cost(own) or 0.0 for own in opened.campaigns.values()]
     campaigns = [

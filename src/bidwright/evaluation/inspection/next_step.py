@@ -1,6 +1,5 @@
 """The backtest to run next on a log, and what stands in its way."""
 
-import os
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -41,7 +40,7 @@ def next_step(log: AuctionLog, source: object, options: ReadOptions, price_unit:
         )
 
     training = [_training_rows(episodes, size) for episodes in campaigns]
-    lacks = dict.fromkeys(["too few auctions to train on some and test on others"], training.count(0))
+    lacks = {"too few auctions to train on some and test on others": training.count(0)}
     if not log.has_values:
         lacks[f"no click or conversion to learn values from in the first {TRAINING_PERCENT}% of episodes"] = sum(
             rows > 0 and not _has_events(episodes, rows) for episodes, rows in zip(campaigns, training, strict=True)
@@ -54,8 +53,10 @@ def next_step(log: AuctionLog, source: object, options: ReadOptions, price_unit:
         for cause, count in lacks.items()
         if count
     ]
-    if (reading := _reading(source, options, price_unit)) is None:
+    if (reading := _reading(source, options)) is None:
         return NextStep(None, advice)
+    if "cpm" in (price_unit, log.price_unit):
+        reading += f" --price-unit {price_unit}"
     terms = AS_STATED if not log.cut.episode_size and not size and _stated_budgets_bind(log) else BY_FRACTION
     report = "_" * any(would_find(name, Path(REPORT)) for name in paths_of(source)) + REPORT
     return NextStep(f"bidwright backtest {reading} {terms} --report {report}", advice)
@@ -84,9 +85,9 @@ def _has_events(episodes: Sequence[Episode], rows: int) -> bool:
     return False
 
 
-def _reading(source: object, options: ReadOptions, price_unit: PriceUnit) -> str | None:
+def _reading(source: object, options: ReadOptions) -> str | None:
     sources = source if isinstance(source, list | tuple) else [source]
-    names = [os.fspath(each) for each in sources if isinstance(each, str | os.PathLike)]
+    names = paths_of(sources)
     if len(names) < len(sources) or names != list(map(as_text, names)):
         return None
     words = [f"./{name}" if name.startswith("-") else name for name in names]
@@ -99,6 +100,4 @@ def _reading(source: object, options: ReadOptions, price_unit: PriceUnit) -> str
         words += ["--column", f"{role}={column or ''}"]
     if features := options.get("features"):
         words += ["--features", features if isinstance(features, str) else ",".join(features)]
-    if price_unit == "cpm":
-        words += ["--price-unit", "cpm"]
     return shlex.join(words)

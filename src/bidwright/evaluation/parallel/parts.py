@@ -1,7 +1,7 @@
 """A log in parts of a few campaigns, each of which one process can read and hold."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
 from typing import Any
@@ -9,16 +9,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bidwright.evaluation.sources import LogOrSource, ReadOptions, open_log, open_survey
-from bidwright.evaluation.workers import Cluster, Workers
+from bidwright.evaluation.parallel.workers import Cluster, Workers
+from bidwright.evaluation.sources import LogOrSource, ReadOptions, Whole, open_log, open_survey
 from bidwright.files.finding import File
 from bidwright.files.sources import name_sources
 from bidwright.files.table import POLARS_ERRORS
-from bidwright.logs.auction_log import AuctionLog, Cut
+from bidwright.logs.auction_log import AuctionLog, Cut, as_array
 from bidwright.logs.survey import Survey
-
-Whole = AuctionLog | Survey
-"""A log in memory, or one that is still in its files."""
 
 ROWS_IN_MEMORY = 24_000_000  # in all of this machine's processes together
 MOST_READERS = 4  # by default. Each part may cost a pass over the files, and Polars reads on all cores anyway
@@ -61,7 +58,7 @@ def divide(rows: Mapping[str, int], in_files: bool, workers: Workers) -> list[li
     else:
         count *= PARTS_FOR_A_WORKER
     ends = dict(zip(rows, accumulate(rows.values()), strict=True))
-    runs: Iterator[Any] = groupby(rows, lambda name: int((ends[name] - rows[name] / 2) * count / total))
+    runs = groupby(rows, lambda name: int((ends[name] - rows[name] / 2) * count / total))
     return [list(names) for _, names in runs]
 
 
@@ -82,6 +79,6 @@ class Part:
         part = replace(log, campaigns={name: log.campaigns[name] for name in self.campaigns})
         if log.features is None:
             return part
-        rows = np.sort(np.concatenate([each.log_rows for run in part.campaigns.values() for each in run]))
+        rows = np.sort(np.concatenate([as_array(each.log_rows) for run in part.campaigns.values() for each in run]))
         kept = rows if log.feature_rows is None else log.feature_rows.searchsorted(rows)
         return replace(part, features=log.features[kept], feature_rows=rows)

@@ -8,9 +8,10 @@ from functools import partial
 from typing import Any, TypeVar
 
 from bidwright.errors import BidderError, BidwrightError
-from bidwright.evaluation.parts import MOST_READERS, Part, Whole, divide, rows_of
+from bidwright.evaluation.parallel.parts import MOST_READERS, Part, divide, rows_of
+from bidwright.evaluation.parallel.workers import Cores, WorkerLostError, Workers
+from bidwright.evaluation.sources import Whole
 from bidwright.evaluation.splits import place
-from bidwright.evaluation.workers import Cores, WorkerLostError, Workers
 from bidwright.logs.survey import Survey
 from bidwright.progress import progress_bar
 
