@@ -15,7 +15,7 @@ import psutil
 import bidwright
 from benchmarks.speed.timing import Comparison
 from tests.serve.processes import Server, free_port
-from tests.serve.service import KEY, campaign, request, write_config
+from tests.serve.service import KEY, TOKEN, campaign, request, write_config
 
 REQUEST = request(
     {"bidfloor": 0.03, "tagid": "top", "secure": 1},
@@ -25,6 +25,8 @@ REQUEST = request(
     cur=["USD"],
     tmax=120,
 )
+CHOICE = {"context": {"bought": "laptop", "basket": 899.0}}
+SHOP = {"id": "shop", "actions": list(range(10)), "window": 5}
 CONNECTIONS, SECONDS, RUNS = 32, 3, 3
 AUTO = {"budget": 1e8, "bidder": None, "max_bid": 8, "click_rate": 0.002}
 ECHO = "FastAPI echoing a bid"
@@ -38,17 +40,21 @@ class Echo(Server):
         super(Server, self).__init__([*command, "--log-level", "warning"], port)
 
 
-def load(server: Server, folder: Path, at: int = 2, pause: float = 0, seconds: int = SECONDS) -> tuple[float, float]:
+def load(
+    server: Server, folder: Path, at: int = 2, pause: float = 0, seconds: int = SECONDS, choose: bool = False
+) -> tuple[float, float]:
     """Requests a second, and the 99th percentile of latency in ms. `pause` is each connection's, in ms."""
     script = folder / "post.lua"
     lines = [
         'wrk.method, wrk.headers["Content-Type"] = "POST", "application/json"',
-        f"wrk.body = [[{json.dumps(REQUEST | {'at': at})}]]",
+        f'wrk.headers["Authorization"] = "Bearer {TOKEN}"' if choose else "",
+        f"wrk.body = [[{json.dumps(CHOICE if choose else REQUEST | {'at': at})}]]",
         'function done(run, times) print("result", run.requests / run.duration * 1e6, times:percentile(99) / 1e3) end',
         f"function delay() return math.floor({pause} + math.random()) end" if pause else "",
     ]
     script.write_text("\n".join(lines))
-    command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "-s", str(script), f"{server.url}/openrtb?key={KEY}"]
+    url = server.url + ("/choose" if choose else f"/openrtb?key={KEY}")
+    command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "-s", str(script), url]
     output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     if "Non-2xx" in output:
         raise RuntimeError(output)
@@ -59,7 +65,7 @@ def load(server: Server, folder: Path, at: int = 2, pause: float = 0, seconds: i
 @contextmanager
 def serving(folder: Path, *campaigns: dict) -> Iterator[Server]:
     with tempfile.TemporaryDirectory(dir=folder) as state:
-        server = Server(write_config(folder / "serve.toml", *campaigns), "--state", state)
+        server = Server(write_config(folder / "serve.toml", *campaigns, bandits=[SHOP]), "--state", state)
         try:
             yield server.ready()
             answers = dict(
@@ -99,6 +105,9 @@ def _compare(echo: Server, folder: Path) -> Iterator[Comparison]:
         yield Comparison(
             "Memory after a million more bids with no notice", after / 2**20, "Before them", before / 2**20, "MiB"
         )
+
+        choices = load(server, folder, choose=True, seconds=10)[0]
+        yield Comparison("`/choose` among 10 ads, each durable and logged", choices, ECHO, theirs, "requests/s")
 
     log = bidwright.simulate_features(days=4, auctions_per_day=30_000)
     options = {"budget_fraction": "1/2", "price_unit": "cpm", "auction": "first", "train_episodes": "all"}

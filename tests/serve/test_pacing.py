@@ -73,6 +73,16 @@ def test_a_cold_start_on_a_busy_exchange_leaves_the_budget_for_the_day(serve, at
     assert service.bid(at=at)
 
 
+@pytest.mark.parametrize("bidder", ["auto", "bslb"])
+def test_a_model_of_far_thinner_traffic_leaves_the_budget_for_the_day(serve, bidder, tmp_path):
+    log = bidwright.simulate(days=3, auctions_per_day=2000)
+    bidwright.train(log, bidder, budget=60, price_unit="cpm", train_episodes="all").save(tmp_path / "bidder.model")
+    service = serve(campaign(budget=60, bidder=None, model="bidder.model", max_bid=300))
+    play(service, log["price"][:4000].to_list(), log["value"][:4000].to_list(), 0.001)
+    assert service.state()["spent"] < 0.6 * 60
+    assert "pace" in service.state()["why_not"]
+
+
 @pytest.mark.parametrize(("click_share", "trusts", "factor"), [(0.02, False, 0.25), (0.02, True, 1), (0.1, False, 1)])
 def test_real_clicks_correct_a_cost_target(serve, click_share, trusts, factor):
     """Clicks are predicted at 0.1. At a price of 1 there is always slack, so the bid is its highest multiple."""

@@ -54,7 +54,7 @@ class RLB(Bidder):
         }
 
     def restore(self, learned: Arrays) -> None:
-        require(prices=learned["price_chances"].ndim == 1)
+        require(prices=learned["price_chances"].ndim == 1, traffic=learned["traffic"].sum() > 0)
         self._adopt(
             learned["price_chances"], learned["price_step"].item(), learned["mean_value"].item(), learned["traffic"]
         )

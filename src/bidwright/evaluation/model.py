@@ -41,6 +41,8 @@ class History(msgspec.Struct, frozen=True):
     """Of its last episode, where the log has times."""
     stated: dict[str, float] = {}
     """The terms that were taken from its log, which stand for a later log that states none."""
+    busiest_slot: float = 0.0
+    """The most auctions in one slot, by which the server notices traffic that the model isn't fit for."""
 
 
 class _Description(msgspec.Struct):

@@ -109,7 +109,10 @@ def _train_campaign(
     bidder = fitted(untrained, Training(episodes, terms, log.cut.slots, seed))
     last_date = str(episodes[-1].name) if log.has_times else None
     stated = {term: getattr(own, term) for term in STATED if getattr(own, term) != getattr(budgeting, term)}
-    history = History(fingerprints(as_logged.training), cost, latest_lambda(episodes, terms), last_date, stated)
+    busiest = max(episode.busiest_slot for episode in episodes)
+    history = History(
+        fingerprints(as_logged.training), cost, latest_lambda(episodes, terms), last_date, stated, busiest
+    )
     return _Trained(bidder, history, valuer, notes, count_estimated(episodes))
 
 

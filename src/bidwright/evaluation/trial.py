@@ -13,13 +13,10 @@ from bidwright.evaluation.training import fitted
 from bidwright.logs.auction_log import Episode
 from bidwright.market.budgeting import Budgeting
 from bidwright.market.estimation import at_bounds
-from bidwright.market.optimum import Optimum, hindsight_optimum, latest_lambda, monotone_optimum
+from bidwright.market.optimum import LAMBDA_WITHOUT_HISTORY, Optimum, hindsight_optimum, latest_lambda, monotone_optimum
 from bidwright.market.protocol import Bidder, Opening, Training
 from bidwright.market.replay import Outcome, replay
 from bidwright.market.terms import Terms
-
-# For a campaign whose past had nothing worth buying: one unit of value is worth one unit of money.
-LAMBDA_WITHOUT_HISTORY = 1.0
 
 
 class Play(NamedTuple):

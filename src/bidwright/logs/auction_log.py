@@ -126,6 +126,11 @@ class Episode:
     def slots(self) -> int:
         return len(self.slot_starts) - 1
 
+    @property
+    def busiest_slot(self) -> float:
+        """Its number of auctions."""
+        return float(np.diff(self.slot_starts).max() * self.weight)
+
     @cached_property
     def total_cost(self) -> float:
         return float(self.price.sum())

@@ -10,6 +10,9 @@ from bidwright.market.lagrange import best_purchase, market_price_buyer
 from bidwright.market.monotone import monotone_buyer
 from bidwright.market.terms import Terms
 
+# For a campaign whose past had nothing worth buying: one unit of value is worth one unit of money.
+LAMBDA_WITHOUT_HISTORY = 1.0
+
 
 class Optimum(NamedTuple):
     value: float

@@ -93,7 +93,10 @@ def _why_not_bidding(campaign: LiveCampaign, account: Account, day: Day, budget:
         (day.spent >= budget, "its budget is spent"),
         (day.committed >= budget and not campaign.purse.total, "the rest of its budget is reserved"),
         (day.committed < budget and not account.free(day, budget), "the rest of its budget is kept for late bills"),
-        (day.committed + account.late_spend >= allowance, "it is ahead of the pace allowed on a first day"),
+        (
+            day.committed + account.late_spend >= allowance,
+            "it is ahead of the pace allowed while it doesn't know the traffic",
+        ),
     )
     return next((reason for holds, reason in reasons if holds), None)
 

@@ -12,7 +12,7 @@ from bidwright.bidders.auto.digest import Digest, count_periods, digest_episode,
 from bidwright.bidders.auto.evidence import Seen, blank_memory
 from bidwright.bidders.auto.outlook import EPISODES_KEPT, Outlook, forecast
 from bidwright.bidders.auto.probe import Probe
-from bidwright.files.models import Arrays, read_model
+from bidwright.files.models import Arrays, read_model, require
 from bidwright.learning.mlp import Network, network_from_arrays
 from bidwright.logs.auction_log import Episode, frozen
 from bidwright.market.protocol import Bidder, Opening, Orders, Progress, Training
@@ -49,6 +49,7 @@ class Auto(Bidder):
         return {name: np.array([getattr(digest, name) for digest in self._digests]) for name in Digest._fields}
 
     def restore(self, learned: Arrays) -> None:
+        require(**{name: learned[name] >= 0 for name in ("auctions", "cost", "remainders", "ratios")})
         self._digests = [Digest(*parts) for parts in zip(*(learned[name] for name in Digest._fields), strict=True)]
 
     def start(self, opening: Opening) -> None:

@@ -11,14 +11,13 @@ from bidwright.evaluation.arena.logs import arena_log
 from bidwright.evaluation.arena.results import ArenaResults, ArenaRow
 from bidwright.evaluation.sources import paths_of
 from bidwright.evaluation.training import check_seed
-from bidwright.evaluation.trial import LAMBDA_WITHOUT_HISTORY
 from bidwright.files.atomic import StrPath
 from bidwright.files.settings import read_settings
 from bidwright.files.writing import table_writer
 from bidwright.logs.auction_log import DEFAULT_SLOTS
 from bidwright.logs.options import check_count
 from bidwright.market.audience import Crowd
-from bidwright.market.optimum import latest_lambda
+from bidwright.market.optimum import LAMBDA_WITHOUT_HISTORY, latest_lambda
 from bidwright.market.protocol import Opening, Training
 from bidwright.progress import progress_bar
 

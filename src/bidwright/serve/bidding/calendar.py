@@ -11,7 +11,7 @@ QUARTER = 900  # seconds. In every time zone, hours begin on these.
 
 class Today:
     def __init__(self, plan: Plan, day: date) -> None:
-        settings, self._slots = plan.settings, plan.slots
+        settings, self.slots = plan.settings, plan.slots
         self.date = day.isoformat()
         self.in_flight = settings.start <= day <= (settings.end or day)
         self.days_left = max(((settings.end or day) - day).days + 1, 1)
@@ -30,10 +30,10 @@ class Today:
         if not (begun := bisect_right(self._quarters, moment)):
             return 0.0
         quarters = begun - 1 + min((moment - self._quarters[begun - 1]) / QUARTER, 1)
-        return min(quarters * self._slots / len(self._quarters), math.nextafter(self._slots, 0))
+        return min(quarters * self.slots / len(self._quarters), math.nextafter(self.slots, 0))
 
     def time_of(self, clock: float) -> float:
-        if clock >= self._slots:
+        if clock >= self.slots:
             return math.inf
-        whole, part = divmod(clock * len(self._quarters) / self._slots, 1)
+        whole, part = divmod(clock * len(self._quarters) / self.slots, 1)
         return self._quarters[min(int(whole), len(self._quarters) - 1)] + part * QUARTER

@@ -1,6 +1,5 @@
 """A campaign as one worker runs it."""
 
-import copy
 import math
 from datetime import datetime
 from functools import partial
@@ -88,8 +87,7 @@ class LiveCampaign:
 
     def open(self, memory: Memory) -> None:
         self.memory, self.fault = memory, None
-        bidder = copy.deepcopy(memory.bidder)
-        self.pacer = Pacer(self.plan, self.today, bidder, memory.lambda_0, self.limits, self._shadow)
+        self.pacer = Pacer(self.plan, self.today, memory, self.limits, self._shadow)
         self.row[board.DUE_TIME] = self.pacer.due.time
 
     def visit(self, now: float) -> Job:

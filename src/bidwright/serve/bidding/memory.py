@@ -29,11 +29,13 @@ class Learned(Struct):
     last_date: str
     lambda_0: float
     arrays: bytes
+    busiest_slot: float = 0.0
 
 
 class Memory(NamedTuple):
     bidder: Bidder
     lambda_0: float
+    busiest_slot: float
 
 
 async def recall(clerk: Clerk, plan: Plan, today: Today, now: float) -> Memory:
@@ -68,13 +70,14 @@ async def recall(clerk: Clerk, plan: Plan, today: Today, now: float) -> Memory:
 
 def _restored(plan: Plan, learned: Learned | None) -> Memory:
     bidder = copy.deepcopy(plan.bidder)
-    if learned:
-        bidder.restore(safetensors.numpy.load(learned.arrays))
-    return Memory(bidder, learned.lambda_0 if learned else plan.lambda_0)
+    if learned is None:
+        return Memory(bidder, plan.lambda_0, plan.busiest_slot)
+    bidder.restore(safetensors.numpy.load(learned.arrays))
+    return Memory(bidder, learned.lambda_0, learned.busiest_slot)
 
 
 def _study(plan: Plan, limits: Limits, memory: Memory, journals: dict[str, list[Entry]]) -> Learned:
-    bidder, lambda_0 = memory
+    bidder, lambda_0, busiest = memory
     for name, entries in journals.items():
         try:
             if found := episode_of(plan, Today(plan, date.fromisoformat(name)), entries):
@@ -83,11 +86,13 @@ def _study(plan: Plan, limits: Limits, memory: Memory, journals: dict[str, list[
                 (wiser := copy.deepcopy(bidder)).finish(episode, terms)
                 if not wiser.starts_cold:
                     lambda_0 = latest_lambda([episode], terms) or lambda_0
+                if wiser.starts_cold:  # the others keep their model's idea of the traffic
+                    busiest = max(busiest, episode.busiest_slot)
                 bidder = wiser
         except Exception:  # or the same day would keep the campaign from opening each of the next
             logger.exception("Campaign %r learns nothing from %s.", plan.settings.id, name)
     arrays = {name: np.asarray(array, order="C") for name, array in bidder.learned().items()}
-    return Learned(plan.identity, max(journals), float(lambda_0), safetensors.numpy.save(arrays))
+    return Learned(plan.identity, max(journals), float(lambda_0), safetensors.numpy.save(arrays), busiest)
 
 
 def episode_of(plan: Plan, day: Today, entries: list[Entry]) -> tuple[Episode, int, Auction] | None:

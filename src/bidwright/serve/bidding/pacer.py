@@ -1,5 +1,6 @@
 """Drives a bidder through a live day, from the entries of the day's journal, as the replay does from a log."""
 
+import copy
 import math
 from collections import deque
 
@@ -7,11 +8,13 @@ import numpy as np
 from msgspec import structs
 
 from bidwright.bidders.auto import Auto
+from bidwright.bidders.manual import CPM
 from bidwright.bidders.wrapper import innermost
 from bidwright.errors import BidderError
-from bidwright.market.protocol import Answers, Bidder, Opening, Orders, Progress, ask
+from bidwright.market.protocol import Answers, Opening, Orders, Progress, ask
 from bidwright.serve.bidding.calendar import Today
-from bidwright.serve.bidding.governor import Allowance, first_allowance
+from bidwright.serve.bidding.governor import Allowance, Governor
+from bidwright.serve.bidding.memory import Memory
 from bidwright.serve.bidding.plan import Plan
 from bidwright.serve.ledger.accounts import Limits
 from bidwright.serve.ledger.visits import Due, Entry, Question, Sample
@@ -21,8 +24,9 @@ ANSWER_TIME = 20.0  # seconds after which shading takes a bid with no word of a 
 
 
 class Pacer:
-    def __init__(self, plan: Plan, today: Today, bidder: Bidder, lambda_0: float, limits: Limits, shadow: bool) -> None:
-        self._plan, self._today, self._bidder, self._lambda_0, self._shadow = plan, today, bidder, lambda_0, shadow
+    def __init__(self, plan: Plan, today: Today, memory: Memory, limits: Limits, shadow: bool) -> None:
+        self._plan, self._today, self._shadow = plan, today, shadow
+        self._bidder, self._lambda_0 = copy.deepcopy(memory.bidder), memory.lambda_0
         self.terms = plan.terms(limits, 0)
         self.orders: Orders | None = None
         self.due, self.heard = Due(time=-math.inf), 0
@@ -30,16 +34,13 @@ class Pacer:
         self._values: list[float] = []
         self._unanswered: deque[Sample] = deque()
         self._won: set[bytes] = set()
-        self._is_blind = isinstance(auto := innermost(bidder), Auto) and not any(map(len, auto.learned().values()))
-        self._first_traffic = math.inf
+        is_blind = isinstance(auto := innermost(self._bidder), Auto) and not any(map(len, auto.learned().values()))
+        # A manual bid is meant to stand until the budget ends.
+        self._governor = Governor(today, 0 if isinstance(self._bidder, CPM) else memory.busiest_slot, is_blind)
 
     def allowance(self, now: float) -> Allowance:
-        if not self._is_blind:
-            return Allowance()
-        begun, unit = self._today.clock(min(self._first_traffic, now)), self._plan.nanos_per_price
-        # By the minute, or each crumb would go at once on a bid too low to win.
-        gone = max(self._today.clock(now // 60 * 60) - begun, 0) / (self._plan.slots - begun)
-        return first_allowance(self._now.budget * unit, self.terms.max_bid * unit, gone)
+        unit = self._plan.nanos_per_price
+        return self._governor.allowance(now, self._now.budget * unit, self.terms.max_bid * unit)
 
     def hear(self, entry: Entry) -> None:
         self.heard += 1
@@ -49,8 +50,7 @@ class Pacer:
         if (question := entry.question) is None:
             return
         budget = question.budget / self._plan.nanos_per_price
-        if question.auctions:
-            self._first_traffic = min(self._first_traffic, question.time)
+        self._governor.hear(question)
         if self.orders is None or self._shadow:
             self.terms = structs.replace(self.terms, budget=budget)
             self._bidder.start(Opening(self.terms, self._plan.slots, self._lambda_0))
@@ -68,7 +68,7 @@ class Pacer:
             self._ask(structs.replace(news, clock=self._until))
             news = structs.replace(news, values=news.values[:0], answers=None)
         assert self.orders
-        auctions = question.auctions + (self.orders.after_auctions or math.inf)
+        auctions = min(question.auctions + (self.orders.after_auctions or math.inf), self._governor.flooded_at)
         spent = question.spent + max(self.orders.after_spend * self._plan.nanos_per_price, 1)
         self.due = Due(self._today.time_of(self._until), auctions, spent, question.budget)
 

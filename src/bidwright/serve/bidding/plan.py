@@ -18,10 +18,10 @@ from bidwright.bidders.rlb import RLB
 from bidwright.bidders.wrapper import innermost
 from bidwright.errors import BidwrightError, SettingsError
 from bidwright.evaluation.model import Model, load
-from bidwright.evaluation.trial import LAMBDA_WITHOUT_HISTORY
 from bidwright.logs.auction_log import DEFAULT_SLOTS, Stated
 from bidwright.logs.options import time_zone
 from bidwright.market.budgeting import IMPRESSIONS_PER_PRICE, TARGETS
+from bidwright.market.optimum import LAMBDA_WITHOUT_HISTORY
 from bidwright.market.protocol import Bidder
 from bidwright.market.terms import Auction, Terms
 from bidwright.serve.bidding.valuation import Predictions, Valuation
@@ -47,6 +47,8 @@ class Plan:
     """In the bidder's unit of prices."""
     valuation: Valuation
     is_told_values: bool
+    busiest_slot: float
+    """The most auctions in a slot of its model's log, or 0."""
 
     @cached_property
     def usual_predictions(self) -> Predictions:
@@ -96,12 +98,13 @@ def make_plans(config: Config, models: Models, rehearsal: bool) -> list[Plan]:
 
 
 def _plan(settings: Campaign, models: Models, is_told_values: bool) -> Plan:
-    max_bid = settings.max_bid
+    max_bid, busiest = settings.max_bid, 0.0
     if settings.model:
         model, digest = models(settings.model)
         name = _campaign_in(model, settings)
         bidder, identity, valuer = model.bidders[name], f"{digest}/{name}", model.valuers.get(name)
         lambda_0, slots, zone = model.histories[name].last_lambda, model.cut.slots, model.cut.timezone
+        busiest = model.histories[name].busiest_slot
         trained_under = model.budgeting.for_campaign(Stated(model.histories[name].stated))
         per_money = IMPRESSIONS_PER_PRICE[trained_under.price_unit]
         max_bid = max_bid or (trained_under.max_bid and trained_under.max_bid * 1000 / per_money)
@@ -128,7 +131,7 @@ def _plan(settings: Campaign, models: Models, is_told_values: bool) -> Plan:
     bidder = equip(bidder, Terms(0, auction="first", target_cpa=1.0 if holds_targets else None))
     most = math.inf if max_bid is None else max_bid * per_money / 1000
     lambda_0, place = lambda_0 or LAMBDA_WITHOUT_HISTORY, _zone(settings.timezone or zone)
-    return Plan(settings, bidder, identity, lambda_0, slots, place, per_money, most, valuation, is_told_values)
+    return Plan(settings, bidder, identity, lambda_0, slots, place, per_money, most, valuation, is_told_values, busiest)
 
 
 def _zone(name: str) -> tzinfo:
