@@ -11,7 +11,7 @@ from bidwright.serve.ledger.visits import Question
 
 PACE = 1.25  # times an even one
 LEAD, LEAD_BIDS = 0.05, 20  # what it may be ahead of that by: a share of the budget, and so many maximum bids
-FLOOD, FLOOD_AUCTIONS = 5, 500  # times the busiest slot known, and so many auctions more
+FLOOD, FLOOD_AUCTIONS = 5, 100  # times the busiest slot known, and so many auctions more
 
 
 class Allowance(NamedTuple):
