@@ -6,7 +6,6 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import timedelta
 from pathlib import Path
 
 import jax
@@ -18,7 +17,7 @@ from benchmarks.speed.process import COMMAND
 from benchmarks.speed.timing import Comparison
 
 DAYS, CAMPAIGNS_IN_TEN_MILLION, AUCTIONS_PER_DAY = 10, 20, 50_000
-DISK_NEEDED = 4 * 2**30
+DISK_NEEDED = 10 * 2**30
 
 
 def backtest(log: Path, *options: str) -> tuple[float, float]:
@@ -34,32 +33,30 @@ def backtest(log: Path, *options: str) -> tuple[float, float]:
     return time.perf_counter() - start, peak / 2**20
 
 
-def write_copies(table: pl.DataFrame, copies: int, path: Path, by_time: bool) -> None:
-    """Each copy has campaigns of its own. In time order they are mixed, so that no row group can be skipped."""
-
-    def copied(rows: pl.DataFrame) -> list[pl.LazyFrame]:
-        return [rows.lazy().with_columns(pl.col("campaign") + f"-{copy}") for copy in range(copies)]
-
-    if not by_time:
-        pl.concat(copied(table.sort("campaign", "time"))).sink_parquet(path)
-        return
-    pieces = table.sort("time").with_columns(piece=pl.col("time").dt.truncate(timedelta(hours=1)))
-    hours = pieces.partition_by("piece", include_key=False)
-    pl.concat(pl.concat(copied(hour)).sort("time") for hour in hours).sink_parquet(path)
+def write_logs(folder: Path, tens_of_millions: int) -> dict[str, Path]:
+    """The same rows in two orders. None is a copy of another, which would compress and read too well."""
+    pieces = [folder / f"piece-{seed}.parquet" for seed in range(tens_of_millions)]
+    for seed, piece in enumerate(pieces):
+        table = bidwright.simulate(DAYS, AUCTIONS_PER_DAY, CAMPAIGNS_IN_TEN_MILLION, seed=seed)
+        table.with_columns(pl.col("campaign") + f"-{seed}").write_parquet(piece)
+    logs = {order: folder / f"{order}.parquet" for order in ("campaign", "time")}
+    scan, day = pl.scan_parquet(pieces), pl.col("time").dt.date()
+    scan.sink_parquet(logs["campaign"])
+    days = [folder / f"day-{number}.parquet" for number in range(DAYS)]
+    for date, path in zip(table.select(day.unique().sort()).to_series(), days, strict=True):
+        scan.filter(day == date).sort("time").sink_parquet(path)
+    pl.scan_parquet(days).sink_parquet(logs["time"])
+    return logs
 
 
 def growth(folder: Path) -> Iterator[Comparison]:
     if shutil.disk_usage(folder).free < DISK_NEEDED:
         raise SystemExit(f"{folder} needs {DISK_NEEDED / 2**30:.0f} GiB free, for a log of 100 million rows.")
-    table, log = bidwright.simulate(DAYS, AUCTIONS_PER_DAY, CAMPAIGNS_IN_TEN_MILLION), folder / "log.parquet"
-    for by_time in (False, True):
-        write_copies(table, 1, log, by_time)
-        backtest(log)  # to compile
-        small = backtest(log)
-        write_copies(table, 10, log, by_time)
-        large = backtest(log)
-        work = f"`backtest`, 100 million Parquet rows of 200 campaigns, in order of {'time' if by_time else 'campaign'}"
-        yield Comparison(work, large[0], "12 times 10 million rows of 20", 12 * small[0], "s")
+    small = {order: min(backtest(log)[0] for _ in range(3)) for order, log in write_logs(folder, 1).items()}
+    for order, log in write_logs(folder, 10).items():
+        large = min(backtest(log) for _ in range(2))
+        work = f"`backtest`, 100 million Parquet rows of 200 campaigns, in order of {order}"
+        yield Comparison(work, large[0], "12 times 10 million rows of 20", 12 * small[order], "s")
         yield Comparison("Its peak memory, all processes together", large[1], "The limit", 4096, "MiB")
 
 

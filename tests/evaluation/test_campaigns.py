@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import pytest
 import bidwright
 from bidwright.errors import BidderError, DataError, SettingsError
 from bidwright.evaluation.parallel import parts, workers
+from bidwright.files import parquet
 from bidwright.logs.survey import Survey
 from tests.markets import quick, random_table
 
@@ -82,11 +84,28 @@ def test_a_large_parquet_log_is_read_in_parts_with_the_same_results(tmp_path, mo
     across = bidwright.backtest(log, train=log, **options)
     reads, read = [], Survey.read
     monkeypatch.setattr(parts, "ROWS_IN_MEMORY", 2000)
-    monkeypatch.setattr(Survey, "read", lambda survey, names: reads.append("".join(names)) or read(survey, names))
+    monkeypatch.setattr(Survey, "read", lambda *given: reads.append("".join(given[1])) or read(*given))
     assert bidwright.backtest(log, trace=tmp_path / "parts", **options) == whole
     assert reads == ["ab", "cd", "ef"]
     assert pl.read_parquet(tmp_path / "parts").equals(pl.read_parquet(tmp_path / "whole"))
     assert bidwright.backtest(log, train=log, **options) == across
+
+
+@pytest.mark.parametrize("disk_is_full", [False, True])
+def test_a_log_of_mixed_campaigns_is_dealt_out_once_and_leaves_nothing(tmp_path, monkeypatch, caplog, disk_is_full):
+    TABLE.write_parquet(log := tmp_path / "log.parquet")
+    options = {"bidder": "bslb", "jobs": 1, **OPTIONS}
+    whole = bidwright.backtest(log, trace=tmp_path / "whole", **options)
+    passes, where = [], parquet.ParquetTable.where
+    monkeypatch.setattr(parquet.ParquetTable, "where", lambda *given: passes.append(given) or where(*given))
+    monkeypatch.setattr(parquet, "_DISK_LEFT_FREE", 2**60 * disk_is_full)
+    monkeypatch.setattr(parts, "ROWS_IN_MEMORY", 100)
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    assert bidwright.backtest(log, trace=tmp_path / "parts", **options) == whole
+    assert pl.read_parquet(tmp_path / "parts").equals(pl.read_parquet(tmp_path / "whole"))
+    assert (len(passes), "TMPDIR" in caplog.text) == (6 * disk_is_full, disk_is_full)
+    assert not list(scratch.iterdir())
 
 
 def test_a_second_process_gives_the_same_results(tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from bidwright.errors import DataError, SettingsError
-from bidwright.files import frames
+from bidwright.files import parquet
 from bidwright.logs import survey as surveying
 from bidwright.logs import threads
 from bidwright.logs.reading import read_log
@@ -18,8 +18,9 @@ ROWS = 60
 
 @pytest.fixture(autouse=True)
 def as_if_long(monkeypatch):
-    monkeypatch.setattr(surveying, "_ROWS_SURVEYED_AT_ONCE", 16)
-    monkeypatch.setattr(frames, "_ROWS_READ_TOGETHER", 8)
+    monkeypatch.setattr(parquet, "_ROWS_IN_A_WINDOW", 16)
+    monkeypatch.setattr(parquet, "_ROWS_READ_TOGETHER", 8)
+    monkeypatch.setattr(surveying, "_RUNS_OF_A_MIXED_CAMPAIGN", 1)
     monkeypatch.setattr(threads, "_FEWEST_ROWS", 8)
 
 
@@ -56,7 +57,7 @@ def plain(log, campaign):
 
 @pytest.mark.parametrize("kind", ["slots", "factors", "bids", "marks", "dates", "features"])
 @pytest.mark.parametrize("layout", ["mixed", "grouped", "text", "partitioned"])
-def test_a_part_has_the_episodes_of_the_whole(tmp_path, kind, layout):
+def test_a_part_has_the_episodes_of_the_whole(tmp_path, tmp_path_factory, kind, layout):
     frame = table(kind)
     if layout == "partitioned":
         frame = frame.with_columns(pl.col("campaign").alias("key"))
@@ -70,8 +71,11 @@ def test_a_part_has_the_episodes_of_the_whole(tmp_path, kind, layout):
     whole, survey = read_log(tmp_path), pickle.loads(pickle.dumps(survey_log(tmp_path)))
     assert list(survey.campaigns.items()) == [(name, sum(map(len, each))) for name, each in whole.campaigns.items()]
     assert survey.cut == whole.cut
-    for names in (["7"], ["2", "10"]):
-        part = survey.read(names)
+    runs = [["7"], ["2", "10"]]
+    copies = survey.deal(runs, tmp_path_factory.mktemp("copies"))
+    assert all(copies) == (layout == "mixed" and kind not in ("marks", "dates"))
+    for names, own in [*zip(runs, copies, strict=True), *((names, None) for names in runs)]:
+        part = survey.read(names, own)
         assert (list(part.campaigns), part.files, part.reading.columns) == (names, whole.files, whole.reading.columns)
         assert [plain(part, name) for name in names] == [plain(whole, name) for name in names]
 
@@ -84,6 +88,32 @@ def test_a_bad_row_fails_only_its_own_campaign_and_keeps_its_number(tmp_path):
         survey.read(["b"])
     with pytest.raises(SettingsError, match=r"not \['c'\]"):
         survey.read(["c"])
+
+
+@pytest.mark.parametrize(
+    "campaigns",
+    [
+        pl.Series(["b", " a", "a", "c"]),
+        pl.Series(["b", "a", "a", "c"], dtype=pl.Categorical),
+        pl.Series(["b", "a", "a", "c"], dtype=pl.Enum(["c", "b", "a"])),
+        pl.Series([0.2, 0.1, 0.1, 3], dtype=pl.Float32),
+        pl.Series([2, -1, -1, 3], dtype=pl.Int8),
+        pl.Series([2, 1, 1, 3]).cast(pl.Decimal(9, 2)),
+        pl.Series([2, 1, 1, 3]).cast(pl.Date),
+        pl.Series([2, 1, 1, 3]).cast(pl.Datetime("ms", "Asia/Tokyo")),
+    ],
+    ids=lambda campaigns: str(campaigns.dtype.base_type()),
+)
+def test_dealt_rows_keep_their_campaign_and_number(tmp_path, campaigns):
+    cells = {"unused": 0, "campaign": pl.concat([campaigns] * 10), "price": range(40), "value": 1}
+    pl.DataFrame(cells).with_columns(pl.col("price").replace(37, -1)).write_parquet(tmp_path / "log")
+    survey = survey_log(tmp_path / "log", episode_size=99)
+    twice = max(survey.campaigns, key=survey.campaigns.get)
+    once = next(name for name in survey.campaigns if name != twice)
+    copies = survey.deal([[once], [twice]], tmp_path)
+    assert survey.read([once], copies[0]).campaigns[once][0].price.tolist() == list(range(0, 40, 4))
+    with pytest.raises(DataError, match=r"log, row 37 .* is negative"):
+        survey.read([twice], copies[1])
 
 
 def test_files_without_the_campaigns_are_not_opened(write):

@@ -91,9 +91,9 @@ def _runs(cells: pl.Series) -> tuple[NDArray[np.intp] | None, pl.Series]:
     starts, row = [], 0
     for chunk in cells.to_physical().get_chunks():
         if len(items := chunk.to_numpy()):
-            starts += [np.array([row]), np.flatnonzero(items[1:] != items[:-1]) + (row + 1)]
-            if len(starts[-1]) > len(items) // 8 + 100:
+            if np.count_nonzero(changes := items[1:] != items[:-1]) > len(items) // 8 + 100:
                 return None, cells
+            starts += [np.array([row]), np.flatnonzero(changes) + (row + 1)]
             row += len(items)
     first_rows = np.concatenate(starts)
     return np.diff(first_rows, append=row), cells.gather(first_rows)

@@ -11,8 +11,9 @@ import polars as pl
 
 from bidwright.errors import DataError
 from bidwright.files.finding import File, as_text, find_files, partitions_of, unreadable
-from bidwright.files.frames import ParquetTable, open_frame
+from bidwright.files.frames import open_frame
 from bidwright.files.json_lines import JsonLinesTable
+from bidwright.files.parquet import ParquetTable
 from bidwright.files.table import Table
 from bidwright.files.text_table import Published, TextTable
 from bidwright.files.unpacking import unpack

@@ -1,7 +1,8 @@
 """What every kind of table offers: its column names, chosen columns, and the place of a cell for a message."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from enum import Enum, auto
 from functools import cached_property
 from typing import Any, NoReturn
@@ -167,6 +168,14 @@ def reason(error: BaseException) -> str:
     if isinstance(error, pl.exceptions.PanicException):
         return "Polars broke down on it, and may have printed a panic"
     return str(error).strip().partition("\n")[0].rstrip(".")
+
+
+@contextmanager
+def explained(name: str, mend: str) -> Iterator[None]:
+    try:
+        yield
+    except (*POLARS_ERRORS, OSError, OverflowError, TypeError, ValueError) as error:
+        raise DataError(f"{name} can't be read ({reason(error)}). {mend}") from error
 
 
 def label_type() -> pl.Categorical:

@@ -1,18 +1,20 @@
 """Reading a log a few campaigns at a time, so that no process need hold all of it."""
 
+import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, Literal, TypeGuard
 
 import numpy as np
 import polars as pl
 
 from bidwright.errors import DataError, SettingsError
 from bidwright.files.finding import name_of_files, natural_order
-from bidwright.files.frames import ParquetTable
 from bidwright.files.labels import Labels
+from bidwright.files.parquet import ParquetTable
 from bidwright.files.sources import TableSource, name_sources
 from bidwright.files.table import Kind, Table
 from bidwright.logs.auction_log import DEFAULT_CAMPAIGN, AuctionLog, Cut, as_array
@@ -27,7 +29,7 @@ from bidwright.logs.reading import LogSource, announce, assemble
 from bidwright.logs.roles import STATED, Roles
 from bidwright.logs.served import with_served_logs_merged
 
-_ROWS_SURVEYED_AT_ONCE = 4_000_000
+_RUNS_OF_A_MIXED_CAMPAIGN = 10  # in a window. With fewer, most row groups can be skipped
 
 
 @dataclass(eq=False)
@@ -37,11 +39,15 @@ class _Census:
     rows: Counter[str] = field(default_factory=Counter)
     cells: dict[str, set[object]] = field(default_factory=lambda: defaultdict(set))
     """How the file spells each."""
+    is_mixed: bool = False
+    """Whether their rows take turns, as in a log in time order."""
 
     def count(self, campaign: Labels[str] | None, rows: int) -> None:
         if campaign is None:
             self.rows[DEFAULT_CAMPAIGN] += rows
             return
+        runs = np.count_nonzero(campaign.codes[1:] != campaign.codes[:-1])
+        self.is_mixed |= bool(runs > _RUNS_OF_A_MIXED_CAMPAIGN * len(campaign.names))
         self.rows.update(dict(zip(campaign.names, campaign.counts(), strict=True)))
         for cell, name in campaign.spellings.items():
             self.cells[name].add(cell)
@@ -76,7 +82,30 @@ class Survey:
     def stated_terms(self) -> set[str]:
         return {*self.outline.reading.columns, *self.outline.facts.unreadable} & {*STATED}
 
-    def read(self, campaigns: Collection[str]) -> AuctionLog:
+    def deal(self, parts: Sequence[Collection[str]], folder: Path) -> list[dict[str, Path]]:
+        """Copy each part's rows out of the files that it would have to pass over whole. Gives each part's `copies`.
+
+        No campaign may be in two parts.
+        """
+        copies: list[dict[str, Path]] = [{} for _ in parts]
+        mixed = {name: census for name, census in self._censuses.items() if census and census.is_mixed}
+
+        def deal(table: Table, roles: Roles) -> None:
+            if not _can_split(table, roles):
+                return
+            cells = mixed[table.name].cells
+            folders: dict[object, Path] = {}
+            for campaigns, own in zip(parts, copies, strict=True):
+                if wanted := [cell for name in campaigns for cell in cells.get(name, ())]:
+                    own[table.name] = Path(tempfile.mkdtemp(dir=folder))
+                    folders |= dict.fromkeys(wanted, own[table.name])
+            if folders:
+                table.deal(roles.kinds(roles.columns), roles.needed["campaign"], folders)
+
+        Reader(self._sources, self._options).visit(mixed, deal)
+        return copies
+
+    def read(self, campaigns: Collection[str], copies: Mapping[str, Path] | None = None) -> AuctionLog:
         """These campaigns, with the episodes that `read_log` gives them. Rows added since the survey are left out."""
         wanted = set(campaigns)
         if not wanted or not wanted <= self.campaigns.keys():
@@ -89,7 +118,7 @@ class Survey:
             if (census := self._censuses[table.name]) is None:
                 reader.read(table, roles)
                 return
-            parts[table.name] = part = _read_some(reader, table, roles, census, wanted)
+            parts[table.name] = part = _read_some(reader, table, roles, census, wanted, (copies or {}).get(table.name))
             part.arrays["row"] += first_rows[table.name]
 
         names = [name for name, each in self._censuses.items() if each is None or not wanted.isdisjoint(each.rows)]
@@ -113,9 +142,8 @@ def survey_log(source: LogSource, **options: Any) -> Survey:
 
     def count(table: Table, roles: Roles) -> None:
         census = _Census()
-        can_split = _can_split(table, roles)
-        for window in _windows(table) if can_split else [table]:
-            if (auctions := reader.read(window, roles, _telling_roles(roles, can_split))) is None:
+        for window in table.windows() if _can_split(table, roles) else [table]:
+            if (auctions := reader.read(window, roles, _telling_roles(roles, can_split=not window.is_whole))) is None:
                 censuses[table.name] = None
                 return
             census.count(auctions.labels.get("campaign"), auctions.rows)
@@ -143,7 +171,7 @@ def _telling_roles(roles: Roles, can_split: bool) -> list[str]:
     return [role for role in roles.columns if role in telling] or ["price"]
 
 
-def _can_split(table: Table, roles: Roles) -> bool:
+def _can_split(table: Table, roles: Roles) -> TypeGuard[ParquetTable]:
     """Whether some rows can be read without the rest, which may be needed to tell what 1.234 or 01/02/2024 means."""
     if not isinstance(table, ParquetTable) or not table.rows or roles.format is IPINYOU:
         return False
@@ -157,19 +185,14 @@ def _can_split(table: Table, roles: Roles) -> bool:
     return True
 
 
-def _windows(table: Table) -> Iterator[Table]:
-    assert isinstance(table, ParquetTable)
-    rows = range(table.rows)
-    return (table.part(rows[start : start + _ROWS_SURVEYED_AT_ONCE]) for start in rows[::_ROWS_SURVEYED_AT_ONCE])
-
-
-def _read_some(reader: Reader, table: Table, roles: Roles, census: _Census, wanted: set[str]) -> Auctions:
+def _read_some(
+    reader: Reader, table: Table, roles: Roles, census: _Census, wanted: set[str], copy: Path | None
+) -> Auctions:
     """A file's auctions of the wanted campaigns, with each one's row in the file."""
     has_others = not wanted >= census.rows.keys()
     if has_others and _can_split(table, roles):
-        assert isinstance(table, ParquetTable)
         cells = [cell for name in wanted for cell in census.cells.get(name, ())]
-        table, has_others = table.where(roles.needed["campaign"], cells), False
+        table, has_others = table.dealt_to(copy) if copy else table.where(roles.needed["campaign"], cells), False
     if (part := reader.read(table, roles)) is None:
         raise _changed(table.name)
     rows = table.file_rows if isinstance(table, ParquetTable) else range(part.rows)

@@ -3,12 +3,13 @@
 import logging
 import traceback
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
 from bidwright.errors import BidderError, BidwrightError
-from bidwright.evaluation.parallel.parts import MOST_READERS, Part, divide, rows_of
+from bidwright.evaluation.parallel.parts import MOST_READERS, Part, divide, open_parts, rows_of
 from bidwright.evaluation.parallel.workers import Cores, WorkerLostError, Workers
 from bidwright.evaluation.sources import Whole
 from bidwright.evaluation.splits import place
@@ -57,14 +58,14 @@ def over_campaigns(
         workers = Cores(min(workers.count, MOST_READERS))
     rows = {name: sum(rows_of(whole, names[name]) for whole, names in logs) for name in jobs}
     runs = divide(rows, in_files, workers)
-    tasks = [
-        partial(
-            _do, [jobs[name] for name in run], [Part(whole, [names[name] for name in run]) for whole, names in logs]
-        )
-        for run in runs
-    ]
     answers: dict[str, Result | _Failure] = {}
-    with progress_bar("Campaigns", len(tasks)) as advance:
+    with ExitStack() as stack:
+        advance = stack.enter_context(progress_bar("Campaigns", len(runs)))
+        parts = [
+            stack.enter_context(open_parts(whole, [[names[name] for name in run] for run in runs], workers))
+            for whole, names in logs
+        ]
+        tasks = [partial(_do, [jobs[name] for name in run], own) for run, *own in zip(runs, *parts, strict=True)]
         for position, reply in workers.run(tasks):
             run = runs[position]
             outcomes = [_Failure(reply)] * len(run) if isinstance(reply, WorkerLostError) else reply

@@ -23,7 +23,10 @@ Task = Callable[[], Result]
 HEAD_START = 0.5  # seconds of working alone, within which a small job is over
 CONNECT_SECONDS = 3
 IDLE_SECONDS = 5  # after which a helper leaves, should this process be killed
-NO_PROGRESS_BARS = {"TTY_INTERACTIVE": "0"}  # a helper shares the terminal
+HELPER_ENVIRONMENT = {
+    "TTY_INTERACTIVE": "0",  # no progress bars, since it shares the terminal
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",  # or loky takes the room for a part for a leak, and restarts it with a warning
+}
 
 
 class WorkerLostError(BidwrightError):
@@ -74,7 +77,7 @@ class _Shared(Generic[Result]):
             return
         position = None
         try:
-            with loky.ProcessPoolExecutor(1, timeout=IDLE_SECONDS, env=NO_PROGRESS_BARS) as process:
+            with loky.ProcessPoolExecutor(1, timeout=IDLE_SECONDS, env=HELPER_ENVIRONMENT) as process:
                 try:
                     self._finished(process.submit(_start_up))
                     while (position := self._take()) is not None:
