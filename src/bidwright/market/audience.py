@@ -68,9 +68,15 @@ def _factors(rng: np.random.Generator, spread: float, count: int) -> Floats:
 @helper
 def rates(audience: Audience, auction: int, advertiser: int) -> tuple[float, float]:
     """The chance of a click, and of a conversion after one."""
+    return user_rates(audience, audience.quality[auction], audience.taste[auction], advertiser)
+
+
+@helper
+def user_rates(audience: Audience, quality: float, first_taste: int, advertiser: int) -> tuple[float, float]:
+    """The same, for a loop over advertisers, which vectorises only if the user is looked up before it."""
     one = np.uint64(advertiser)
-    taste = np.uint64(audience.taste[auction]) + one
-    click = audience.click_rates[one] * audience.quality[auction] * audience.click_tastes[taste]
+    taste = np.uint64(first_taste) + one
+    click = audience.click_rates[one] * quality * audience.click_tastes[taste]
     return min(click, 1.0), min(audience.conversion_rates[one] * audience.conversion_tastes[taste], 1.0)
 
 

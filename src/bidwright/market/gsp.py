@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from bidwright.compiling import compiler, helper
 from bidwright.logs.auction_log import Floats
-from bidwright.market.audience import EXPOSURE, Audience, luck, rates, response
+from bidwright.market.audience import EXPOSURE, Audience, luck, rates, response, user_rates
 from bidwright.market.audience import SOURCES as AUDIENCE_SOURCES
 from bidwright.market.bids import SOURCES as BID_SOURCES
 from bidwright.market.bids import linear_bid
@@ -23,8 +23,9 @@ compiled = compiler(*BID_SOURCES, *AUDIENCE_SOURCES)
 
 @helper
 def _make_offers(audience: Audience, auction: int, book: Floats, offers: Floats) -> None:
+    quality, taste = audience.quality[auction], audience.taste[auction]
     for who in range(np.uint64(len(offers))):
-        pctr, pcvr = rates(audience, auction, who)
+        pctr, pcvr = user_rates(audience, quality, taste, who)
         events = book[PER_IMPRESSION, who] + (book[PER_CLICK, who] + book[PER_CONVERSION, who] * pcvr) * pctr
         bid = linear_bid(pctr * pcvr * book[REVENUE, who], book[LAMBDA, who], events, book[RATE, who])
         # A click costs the price over its chance, and the budget must cover that.
