@@ -123,3 +123,10 @@ def test_a_bad_file_is_refused_with_its_place(lines, message, tmp_path):
     (tmp_path / "arena.toml").write_text(f'[[advertisers]]\nname = "a"\nbudget = 9\n{lines}\n')
     with pytest.raises(SettingsError, match=f"arena.toml: .*{message}"):
         bidwright.arena(tmp_path / "arena.toml")
+
+
+def test_rivals_that_all_start_cold_do_not_bid_their_budgets_away():
+    lineup = Lineup([Advertiser(f"rival {number}", 50) for number in range(24)])
+    rows = bidwright.arena(lineup, days=2, auctions_per_day=100_000).rows
+    cold, warm = (sum(row.value for row in rows if row.day == day) for day in (0, 1))
+    assert cold > 0.6 * warm

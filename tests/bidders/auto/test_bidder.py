@@ -55,6 +55,18 @@ def test_a_backtest_from_a_cold_start_learns_from_each_episode():
     assert 0.9 < by_day[0] < by_day[1:].mean()
 
 
+@pytest.mark.parametrize("fraction", [1 / 1000, 1 / 100])
+@pytest.mark.parametrize("first_slot", [0, 40.9])
+def test_a_cold_start_makes_a_small_budget_last_in_heavy_traffic(fraction, first_slot):
+    day = bidwright.simulate(1, 500_000, seed=3)
+    day = day.filter(pl.col("time").dt.time() >= pl.lit(int(first_slot * 900e9)).cast(pl.Time))
+    (episode,) = next(iter(bidwright.read_log(day).campaigns.values()))
+    terms = Terms(episode.total_cost * fraction)
+    outcome = play([], episode, terms)
+    assert episode.price[outcome.won & (episode.clock < first_slot + 4)].sum() < 0.25 * terms.budget
+    assert outcome.value > 0.75 * hindsight_optimum(episode, terms).value
+
+
 @pytest.mark.parametrize("factor", [0.6, 3])
 def test_it_follows_a_budget_that_changes_at_noon(factor):
     past, episode, terms = market()

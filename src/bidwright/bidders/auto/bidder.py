@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bidwright.bidders.auto.brake import Brake
 from bidwright.bidders.auto.compiled import compiled_decide
 from bidwright.bidders.auto.digest import Digest, count_periods, digest_episode, value_level
 from bidwright.bidders.auto.evidence import Seen, blank_memory
@@ -56,7 +57,8 @@ class Auto(Bidder):
         super().start(opening)
         self._periods = self._count_periods(opening.slots, opening.whole_slots)
         self._outlook: Outlook | None = forecast(self._digests, size=opening.size) if self._digests else None
-        self._probe = None if self._digests else Probe(opening.size, self._periods, opening.terms.max_bid)
+        self._probe = None if self._digests else Probe(opening, self._periods)
+        self._brake = Brake(opening.slots)
         self._network, self._memory = shipped_network(), blank_memory()
         self._period, self._period_end = 0, opening.slots / self._periods
         self._spent, self._auctions, self._log_lambda = 0.0, 0, 0.0
@@ -75,6 +77,8 @@ class Auto(Bidder):
             log_lambda, auctions, spend, self._memory = compiled_decide(
                 self._network, self._outlook, self._memory, seen
             )
+            if self._probe:
+                log_lambda = self._brake.hold(now, log_lambda, self._probe.guessed_traffic * self._periods)
         elif self._probe:
             log_lambda, auctions, spend = self._probe.plan(now)
 
