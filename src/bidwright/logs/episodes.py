@@ -17,9 +17,8 @@ from bidwright.logs.auctions import Auctions
 from bidwright.logs.cutting import ByCount, ByDay, BySlotColumn, Cutter, Span
 from bidwright.logs.limits import MAX_EPISODES, MAX_SLOTS_IN_LOG
 from bidwright.logs.options import Options
-from bidwright.logs.ordering import ascends, replay_order
+from bidwright.logs.ordering import ascends, reorder, replay_order
 from bidwright.logs.predictions import take_values
-from bidwright.logs.threads import for_each
 
 _NUMBER = re.compile(r"[-+]?[0-9]{1,30}(\.[0-9]{1,30})?")
 
@@ -34,7 +33,7 @@ def cut_episodes(auctions: Auctions, log_name: str, options: Options) -> tuple[d
         campaign.codes if campaign else None, arrays.get("time"), auctions.rows
     )
     if order is not None:
-        for_each(lambda role: arrays.update({role: arrays[role].take(order)}), list(arrays), auctions.rows)
+        reorder(arrays, order)
         arrays.setdefault("row", order)
 
     cutter: Cutter

@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from bidwright.logs.threads import for_each
+
 Integers = NDArray[np.integer[Any]]
 
 
@@ -28,6 +30,19 @@ def replay_order(
             order, was_sorted = np.arange(rows) if order is None else order, True
             order[span] = order[span][_stable_order(positions)]
     return order, spans, was_sorted
+
+
+def reorder(arrays: dict[str, NDArray[Any]], order: NDArray[np.int64]) -> None:
+    """Replace each array by `array[order]`. If campaigns take turns, scattering misses the cache less than `take`."""
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+
+    def move(name: str) -> None:
+        moved = np.empty_like(arrays[name])
+        moved[places] = arrays[name]
+        arrays[name] = moved
+
+    for_each(move, list(arrays), len(order))
 
 
 def run_bounds(items: Integers) -> list[int]:
