@@ -107,8 +107,12 @@ def play_rounds(
 @compiled
 def least_winning_prices(advertiser: int, winners: NDArray[np.int16], lowest_bids: Floats) -> Floats:
     """What the advertiser had to bid for the last slot, against its rivals' bids alone."""
-    price: Floats = lowest_bids[0].copy()
-    for slot in winners:
-        for i in range(np.uint64(len(price))):
-            price[i] = lowest_bids[1, i] if slot[i] == advertiser else price[i]
+    auctions = winners.shape[1]
+    won, price = np.zeros(auctions, np.bool_), np.empty(auctions)
+    for slot in range(len(winners)):
+        for i in range(np.uint64(auctions)):
+            won[i] |= winners[slot, i] == advertiser
+    for i in range(np.uint64(auctions)):
+        last, beaten = lowest_bids[0, i], lowest_bids[1, i]  # both are loaded, so that the loop vectorises
+        price[i] = beaten if won[i] else last
     return price
