@@ -22,11 +22,9 @@ RATE = "decisions/s"
 
 
 def bidwright(dicts, arrays, rewards):
-    contexts = dicts if isinstance(next(iter(dicts[0].values())), str) else list(arrays)
-
     def play():
         bandit = Bandit(range(len(rewards[0])), seed=0)
-        for context, row in zip(contexts, rewards, strict=True):
+        for context, row in zip(dicts, rewards, strict=True):
             decision = bandit.choose(context)
             bandit.learn(decision, row[decision.action])
 
@@ -101,11 +99,14 @@ def comparisons() -> Iterator[Comparison]:
     def rate(player, task, repeats):
         return len(task[0]) / seconds(player(*task), repeats)
 
-    for name, task in (("Shop", shop), ("Digits", (lit, pixels, np.eye(10)[labels].tolist()))):
+    digits = lit, pixels, np.eye(10)[labels].tolist()
+    for name, task in (("Shop", shop), ("Digits", digits)):
         ours = rate(bidwright, task, 9)
         for peer, player in peers.items():
             theirs = rate(player, task, 1 if player is mabwiser else 5)
             yield Comparison(f"Choose and learn, one at a time, {name}", ours, peer, theirs, RATE)
+    ours, theirs = rate(bidwright, (list(pixels), *digits[1:]), 9), rate(vowpal_wabbit, digits, 5)
+    yield Comparison("The same, given arrays", ours, "Vowpal Wabbit", theirs, RATE)
 
     _, states, clicks = tasks.shop(1000, steps=1_000_000)
     batches = partial(in_batches, pl.DataFrame({"state": states}).cast(pl.String), clicks / 10, 10_000)

@@ -54,10 +54,10 @@ def growth(folder: Path) -> Iterator[Comparison]:
         raise SystemExit(f"{folder} needs {DISK_NEEDED / 2**30:.0f} GiB free, for a log of 100 million rows.")
     small = {order: min(backtest(log)[0] for _ in range(3)) for order, log in write_logs(folder, 1).items()}
     for order, log in write_logs(folder, 10).items():
-        large = min(backtest(log) for _ in range(2))
+        times, peaks = zip(*(backtest(log) for _ in range(3)), strict=True)
         work = f"`backtest`, 100 million Parquet rows of 200 campaigns, in order of {order}"
-        yield Comparison(work, large[0], "12 times 10 million rows of 20", 12 * small[order], "s")
-        yield Comparison("Its peak memory, all processes together", large[1], "The limit", 4096, "MiB")
+        yield Comparison(work, min(times), "12 times 10 million rows of 20", 12 * small[order], "s")
+        yield Comparison("Its peak memory, all processes together", max(peaks), "The limit", 4096, "MiB")
 
 
 def processes(folder: Path) -> Iterator[Comparison]:

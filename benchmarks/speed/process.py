@@ -11,6 +11,7 @@ from benchmarks.speed.timing import Comparison, seconds
 # A child's peak memory starts from its parent's, so a small process in between does the measuring.
 MEASURE = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True); "
 MEASURE += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+PARSE_TIMES = ".with_columns(polars.col('time').str.to_datetime(cache=False))"
 COMMAND = [sys.executable, "-m", "bidwright"]
 
 
@@ -50,6 +51,6 @@ def comparisons() -> Iterator[Comparison]:
                 f"`backtest --bidder {bidders}`, {rows:,} rows of {name}, campaigns: {campaigns:,}",
                 ["backtest", log, "--bidder", bidders, "--budget-fraction", "1/16"],
                 "Only reading it with Polars",
-                f"import polars; polars.read_{name}({log!r}{', try_parse_dates=True' * (name == 'csv')})",
+                f"import polars; polars.read_{name}({log!r}){PARSE_TIMES * (name == 'csv')}",
                 memory=auctions > 1000,
             )

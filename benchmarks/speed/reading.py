@@ -1,6 +1,5 @@
 """Reading a simulated log, with its checks, ordering and cutting, against a bare Polars read of the same columns."""
 
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -8,19 +7,11 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks.speed.process import COMMAND, peak_mebibytes, run
+from benchmarks.speed.process import COMMAND, run
 from benchmarks.speed.timing import Comparison, seconds
 from bidwright import read_log
 
 BARE = "A bare Polars read"
-IN_PARTS = """
-import sys
-from bidwright.logs.survey import survey_log
-survey = survey_log(sys.argv[1])
-names = list(survey.campaigns)
-for first in range(0, len(names), 200):
-    survey.read(names[first : first + 200])
-"""
 
 
 def simulated(path: Path, campaigns: int, rows: int) -> Path:
@@ -40,18 +31,8 @@ def read_and_sort(path: Path) -> pl.DataFrame:
 
 
 def read_with_times(path: Path) -> pl.DataFrame:
-    return pl.read_csv(path, schema_overrides={"time": pl.Datetime})
-
-
-def compare_sizes(small: Path) -> Iterator[Comparison]:
-    """Ten times the campaigns, read as many at a time."""
-    large, scan = small.with_stem("large"), pl.scan_parquet(small)
-    pl.concat(scan.with_columns(pl.col("campaign") + f"-{copy}") for copy in range(10)).sink_parquet(large)
-    commands = [[sys.executable, "-c", IN_PARTS, str(path)] for path in (large, small)]
-    work, baseline = "Surveying 100M rows of Parquet, and reading them 10M at a time", "The same for 10M rows"
-    times = [seconds(partial(run, command), repeats=1) for command in commands]
-    yield Comparison(work, times[0], baseline, times[1], "s")
-    yield Comparison("Its peak memory", peak_mebibytes(commands[0]), baseline, peak_mebibytes(commands[1]), "MiB")
+    """Twice as fast as having the CSV reader parse them."""
+    return pl.read_csv(path).with_columns(pl.col("time").str.to_datetime(cache=False))
 
 
 def comparisons() -> Iterator[Comparison]:
@@ -67,4 +48,3 @@ def comparisons() -> Iterator[Comparison]:
         yield from compare("3M rows of CSV", simulated(folder / "one.csv", 1, 3 * 10**6), text)
         pl.read_parquet(many, n_rows=10**6).write_ndjson(lines := folder / "log.jsonl")
         yield from compare("1M rows of JSON Lines", lines, {BARE: pl.read_ndjson})
-        yield from compare_sizes(many)

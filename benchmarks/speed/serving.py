@@ -1,6 +1,7 @@
 """One worker under wrk on loopback, against a FastAPI handler on the same Uvicorn. It needs Debian's `wrk`."""
 
 import json
+import random
 import re
 import subprocess
 import sys
@@ -17,19 +18,32 @@ from benchmarks.speed.timing import Comparison
 from tests.serve.processes import Server, free_port
 from tests.serve.service import KEY, TOKEN, campaign, request, write_config
 
-REQUEST = request(
-    {"bidfloor": 0.03, "tagid": "top", "secure": 1},
-    site={"id": "102", "domain": "news.example", "cat": ["IAB3-1"], "page": "https://news.example/a/story.html"},
-    device={"ua": "Mozilla/5.0 " * 9, "ip": "192.0.2.7", "os": "iOS", "devicetype": 4, "geo": {"country": "USA"}},
-    user={"id": "55816b39711f9b5acf3b90e313ed29e5"},
-    cur=["USD"],
-    tmax=120,
-)
-CHOICE = {"context": {"bought": "laptop", "basket": 899.0}}
+COUNTRIES, SYSTEMS = ["USA", "CAN", "GBR", "DEU", "FRA", "JPN"], ["iOS", "Android", "Windows", "macOS"]
+BODIES = 20_000
 SHOP = {"id": "shop", "actions": list(range(10)), "window": 5}
 CONNECTIONS, SECONDS, RUNS = 32, 3, 3
 AUTO = {"budget": 1e8, "bidder": None, "max_bid": 8, "click_rate": 0.002}
 ECHO = "FastAPI echoing a bid"
+
+
+def bid_request(rng: random.Random, at: int) -> dict:
+    """Requests differ in all that the server may cache, with a few common domains and many rare ones."""
+    domain, country = f"site{int(50_000 ** rng.random())}.example", rng.choice(COUNTRIES)
+    device = {"os": rng.choice(SYSTEMS), "devicetype": rng.choice([2, 4, 5]), "geo": {"country": country}}
+    return request(
+        {"bidfloor": round(rng.uniform(0, 0.05), 3), "tagid": f"slot-{rng.randrange(500)}", "secure": 1},
+        id=rng.randbytes(16).hex(),
+        site={"id": "102", "domain": domain, "cat": ["IAB3-1"], "page": f"https://{domain}/a/story.html"},
+        device={"ua": "Mozilla/5.0 " * 9, "ip": "192.0.2.7", **device},
+        user={"id": rng.randbytes(16).hex()},
+        cur=["USD"],
+        tmax=120,
+        at=at,
+    )
+
+
+def choice(rng: random.Random) -> dict:
+    return {"context": {"bought": f"item-{rng.randrange(100)}", "basket": round(rng.lognormvariate(4, 1), 2)}}
 
 
 class Echo(Server):
@@ -44,11 +58,14 @@ def load(
     server: Server, folder: Path, at: int = 2, pause: float = 0, seconds: int = SECONDS, choose: bool = False
 ) -> tuple[float, float]:
     """Requests a second, and the 99th percentile of latency in ms. `pause` is each connection's, in ms."""
-    script = folder / "post.lua"
+    script, bodies, rng = folder / "post.lua", folder / "bodies.jsonl", random.Random(0)
+    bodies.write_text("\n".join(json.dumps(choice(rng) if choose else bid_request(rng, at)) for _ in range(BODIES)))
     lines = [
         'wrk.method, wrk.headers["Content-Type"] = "POST", "application/json"',
         f'wrk.headers["Authorization"] = "Bearer {TOKEN}"' if choose else "",
-        f"wrk.body = [[{json.dumps(CHOICE if choose else REQUEST | {'at': at})}]]",
+        "local posts, sent = {}, 0",
+        f"function init() for b in io.lines([[{bodies}]]) do posts[#posts + 1] = wrk.format(nil, nil, nil, b) end end",
+        "function request() sent = sent + 1; return posts[sent % #posts + 1] end",
         'function done(run, times) print("result", run.requests / run.duration * 1e6, times:percentile(99) / 1e3) end',
         f"function delay() return math.floor({pause} + math.random()) end" if pause else "",
     ]
@@ -115,5 +132,7 @@ def _compare(echo: Server, folder: Path) -> Iterator[Comparison]:
     with serving(folder, campaign(budget=1e8, bidder=None, max_bid=300, model="bidder.model")) as server:
         ours, theirs = rates(server, at=1)
         yield Comparison("The same with a value model and shading", ours, ECHO, theirs, "requests/s")
-    with serving(folder, *(campaign(id=f"c{number}", **AUTO) for number in range(1000))) as server:
-        yield Comparison("1,000 campaigns that all match", rates(server)[0], "One campaign", one, "requests/s")
+    rng = random.Random(0)
+    targets = ({"countries": rng.sample(COUNTRIES, 4), "os": rng.sample(SYSTEMS, 3)} for _ in range(1000))
+    with serving(folder, *(campaign(id=f"c{n}", targeting=each, **AUTO) for n, each in enumerate(targets))) as server:
+        yield Comparison("1,000 campaigns, of which half match", rates(server)[0], "One campaign", one, "requests/s")

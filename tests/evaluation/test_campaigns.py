@@ -108,6 +108,26 @@ def test_a_log_of_mixed_campaigns_is_dealt_out_once_and_leaves_nothing(tmp_path,
     assert not list(scratch.iterdir())
 
 
+TERMINATED = """
+import os, signal, tempfile
+from bidwright.cli.app import main
+from bidwright.evaluation.parallel import parts
+def terminate(part):
+    print(len(os.listdir(tempfile.gettempdir())), flush=True)
+    signal.raise_signal(signal.SIGTERM)
+parts.ROWS_IN_MEMORY, parts.Part.read = 100, terminate
+main("backtest log.parquet --budget 1 --jobs 1".split())
+"""
+
+
+def test_a_terminated_command_leaves_no_copies(tmp_path):
+    TABLE.write_parquet(tmp_path / "log.parquet")
+    (scratch := tmp_path / "scratch").mkdir()
+    environment = os.environ | {"TMPDIR": str(scratch)}
+    run = subprocess.run([sys.executable, "-c", TERMINATED], cwd=tmp_path, env=environment, capture_output=True)
+    assert (run.stdout, run.returncode, list(scratch.iterdir())) == (b"1\n", 130, [])
+
+
 def test_a_second_process_gives_the_same_results(tmp_path, monkeypatch):
     monkeypatch.setattr(workers, "HEAD_START", 0)
     table = bidwright.simulate_features(days=3, auctions_per_day=1000, campaigns=3, click_rate=0.1)

@@ -116,6 +116,16 @@ def test_dealt_rows_keep_their_campaign_and_number(tmp_path, campaigns):
         survey.read([twice], copies[1])
 
 
+def test_a_file_with_a_column_from_its_folder_is_dealt_to_a_relative_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("log/device=phone").mkdir(parents=True)
+    table("features").write_parquet("log/device=phone/0")
+    survey = survey_log("log")
+    (copies,) = survey.deal([["7"]], Path())
+    assert copies
+    assert plain(survey.read(["7"], copies), "7") == plain(read_log("log"), "7")
+
+
 def test_files_without_the_campaigns_are_not_opened(write):
     survey = survey_log([write("a.csv"), write("b.csv")], episode_size=9, campaign_per_file=True)
     Path("a.csv").unlink()

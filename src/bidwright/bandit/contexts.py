@@ -70,7 +70,7 @@ class Encoder:
         except KeyError:
             if len(self._remembered) * (len(self.categories) + len(self.numbers)) >= _MOST_REMEMBERED:
                 self._remembered.clear()
-            features = self._remembered[key] = self._encode_named(context)
+            features = self._remembered[key] = self._encode_plain(key) or self._encode_named(context)
             return features
         except (AttributeError, TypeError):  # not a mapping, or a feature that is not even hashable
             return self._encode_named({} if context is None else context)
@@ -87,6 +87,21 @@ class Encoder:
                 Encoder.__init__(self, list(self.categories)[: before[0]], list(self.numbers)[: before[1]], before[2])
                 raise
         return self._encode_table(_as_frame(contexts))
+
+    def _encode_plain(self, features: Iterable[tuple[Any, Any]]) -> Features | None:
+        """None unless all have their places, and need no conversion. That is usual, and several times as fast."""
+        categories, places = self.categories, self.numbers
+        codes, numbers = np.zeros(len(categories), np.int64), np.zeros(len(places))
+        cells = numbers.data  # which sets an item in half the time
+        for name, item in features:
+            kind = type(item)
+            if (kind is float or kind is int) and name in places and abs(item) <= LARGEST_NUMBER:
+                cells[places[name]] = item
+            elif kind is str and name in categories:
+                codes[categories[name]] = category_code(name, item)
+            else:
+                return None
+        return Features(codes, numbers)
 
     def _encode_named(self, context: Any) -> Features:
         if not isinstance(context, Mapping):

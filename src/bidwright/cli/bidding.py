@@ -1,6 +1,8 @@
 """The commands that train and backtest bidders."""
 
-from collections.abc import Mapping, Sequence
+import signal
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,7 +14,22 @@ from bidwright.files.atomic import check_output
 from bidwright.files.finding import as_text
 
 
+@contextmanager
+def _cleaning_up_when_terminated() -> Iterator[None]:
+    """By default these signals would leave a log's temporary copies behind. Here they act as Ctrl-C does."""
+    ends = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+    caught = [each for each in ends if signal.getsignal(each) == signal.SIG_DFL]  # so that `nohup` still works
+    for each in caught:
+        signal.signal(each, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for each in caught:
+            signal.signal(each, signal.SIG_DFL)
+
+
 @options.taking(options.TRAINING)
+@_cleaning_up_when_terminated()
 def backtest(
     logs: options.Logs,
     bidder: Annotated[
@@ -89,6 +106,7 @@ def _check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
 
 
 @options.taking(options.TRAINING)
+@_cleaning_up_when_terminated()
 def train(
     logs: options.Logs,
     output: Annotated[Path, Option(help="The model file to write.")],

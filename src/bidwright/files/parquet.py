@@ -60,25 +60,29 @@ class ParquetTable(Table):
         table._is_filtered = True
         return table
 
-    def deal(self, columns: Collection[str], by: str, folders: Mapping[object, Path]) -> None:
-        """In one pass, copy these columns of each row to the folder for its cell in `by`, if there is one."""
-        kept = [pl.nth(at).alias(str(at)) for at, name in enumerate(self.columns) if name in columns]
-        at, places = self.columns.index(by), list(dict.fromkeys(folders.values()))
-        number_of = {folder: number for number, folder in enumerate(places)}
-        numbers = [number_of[folder] for folder in folders.values()]
-        cells = pl.Series(list(folders), dtype=self._schema.dtypes()[at])
-        place = pl.nth(at).replace_strict(cells, numbers, default=None, return_dtype=pl.UInt32)
-        rows = self._scan.select(*kept, place=place).with_row_index("row").drop_nulls("place")
+    def deal(self, columns: Collection[str], by: str, piles: Sequence[Sequence[object]], folder: Path) -> list[Path]:
+        """In one pass, copy these columns of each row to the pile that lists its cell in `by`. Gives their folders.
 
+        Raises:
+            OSError: The disk has too little room, before anything is written.
+        """
+        stored = self.columns[: len(self._schema)]
+        kept = [pl.nth(at).alias(str(at)) for at, name in enumerate(stored) if name in columns]
         sample = self._scan.select(kept).head(_ROWS_SAMPLED).collect()
-        if shutil.disk_usage(places[0]).free < sample.estimated_size() / len(sample) * self.rows + _DISK_LEFT_FREE:
+        if shutil.disk_usage(folder).free < sample.estimated_size() / len(sample) * self.rows + _DISK_LEFT_FREE:
             raise OSError("the disk is too full")
 
-        def path(file: FileProviderArgs) -> Path:
-            return places[int(file.partition_keys.item())] / f"{file.index_in_partition:08}"
+        at, number_of = stored.index(by), {cell: number for number, cells in enumerate(piles) for cell in cells}
+        cells = pl.Series(list(number_of), dtype=self._schema.dtypes()[at])
+        pile = pl.nth(at).replace_strict(cells, list(number_of.values()), default=None, return_dtype=pl.UInt32)
+        rows = self._scan.select(*kept, pile=pile).with_row_index("row").drop_nulls("pile")
 
-        files = pl.PartitionBy(places[0].parent, key="place", include_key=False, file_path_provider=path)
-        rows.sink_ipc(files, compression="lz4")
+        def path(file: FileProviderArgs) -> str:
+            return f"{file.partition_keys.item()}/{file.index_in_partition:08}"
+
+        files = pl.PartitionBy(folder, key="pile", include_key=False, file_path_provider=path)
+        rows.sink_ipc(files, compression="lz4", mkdir=True)
+        return [folder / str(number) for number in range(len(piles))]
 
     def dealt_to(self, folder: Path) -> "ParquetTable":
         """The rows that `deal` put in a folder. Columns that it left out are empty."""

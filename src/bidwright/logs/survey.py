@@ -29,7 +29,7 @@ from bidwright.logs.reading import LogSource, announce, assemble
 from bidwright.logs.roles import STATED, Roles
 from bidwright.logs.served import with_served_logs_merged
 
-_RUNS_OF_A_MIXED_CAMPAIGN = 10  # in a window. With fewer, most row groups can be skipped
+_RUNS_OF_A_MIXED_CAMPAIGN = 10  # in a window. With fewer, a pass decodes little but the rows that it wants
 
 
 @dataclass(eq=False)
@@ -90,19 +90,16 @@ class Survey:
         copies: list[dict[str, Path]] = [{} for _ in parts]
         mixed = {name: census for name, census in self._censuses.items() if census and census.is_mixed}
 
-        def deal(table: Table, roles: Roles) -> None:
-            if not _can_split(table, roles):
-                return
+        def copy_out(table: Table, roles: Roles) -> None:
             cells = mixed[table.name].cells
-            folders: dict[object, Path] = {}
-            for campaigns, own in zip(parts, copies, strict=True):
-                if wanted := [cell for name in campaigns for cell in cells.get(name, ())]:
-                    own[table.name] = Path(tempfile.mkdtemp(dir=folder))
-                    folders |= dict.fromkeys(wanted, own[table.name])
-            if folders:
-                table.deal(roles.kinds(roles.columns), roles.needed["campaign"], folders)
+            piles = [[cell for name in campaigns for cell in cells.get(name, ())] for campaigns in parts]
+            if any(piles) and _can_split(table, roles):
+                own_folder = Path(tempfile.mkdtemp(dir=folder)).resolve()
+                paths = table.deal(roles.kinds(roles.columns), roles.needed["campaign"], piles, own_folder)
+                for own, path in zip(copies, paths, strict=True):
+                    own[table.name] = path
 
-        Reader(self._sources, self._options).visit(mixed, deal)
+        Reader(self._sources, self._options).visit(mixed, copy_out)
         return copies
 
     def read(self, campaigns: Collection[str], copies: Mapping[str, Path] | None = None) -> AuctionLog:
@@ -142,8 +139,9 @@ def survey_log(source: LogSource, **options: Any) -> Survey:
 
     def count(table: Table, roles: Roles) -> None:
         census = _Census()
-        for window in table.windows() if _can_split(table, roles) else [table]:
-            if (auctions := reader.read(window, roles, _telling_roles(roles, can_split=not window.is_whole))) is None:
+        windows = table.windows() if _can_split(table, roles) else None
+        for window in windows or [table]:
+            if (auctions := reader.read(window, roles, _telling_roles(roles, can_split=bool(windows)))) is None:
                 censuses[table.name] = None
                 return
             census.count(auctions.labels.get("campaign"), auctions.rows)

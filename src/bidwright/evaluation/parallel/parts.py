@@ -104,10 +104,8 @@ def open_parts(whole: Whole, runs: Sequence[Sequence[str]], workers: Workers) ->
             try:
                 copies = whole.deal(runs, Path(cleanup.enter_context(TemporaryDirectory(prefix="bidwright-"))))
                 parts = [Part(whole, run, own) for run, own in zip(runs, copies, strict=True)]
-            except (OSError, *POLARS_ERRORS) as error:
+            except (OSError, TypeError, UnicodeError, *POLARS_ERRORS) as error:
                 cleanup.close()
-                logging.getLogger("bidwright").warning(
-                    "Reading slowly, as no temporary copy can be made (%s). Set TMPDIR to a roomy folder.",
-                    reason(error),
-                )
+                problem = f"the log can't be copied to TMPDIR ({reason(error)})"
+                logging.getLogger("bidwright").warning("Reading the slow way, as %s.", problem)
         yield parts
