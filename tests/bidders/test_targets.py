@@ -140,3 +140,17 @@ def test_a_target_needs_its_predictions():
         bidwright.backtest(table.with_columns(value=pl.col("value") * 1e4), budget=9, target_cpc=1)
     with pytest.raises(DataError, match="pcvr"):
         bidwright.backtest(table.rename({"value": "pctr"}), budget=9, target_cpa=1)
+
+
+@pytest.mark.parametrize("budget", [0.5, 5])
+def test_a_cold_search_for_first_prices_keeps_to_the_target(budget):
+    terms = {"budget": budget, "price_unit": "cpm", "auction": "first", "target_cpc": 20}
+    rows = bidwright.backtest(bidwright.simulate(1, 1000, 8, seed=4), train_episodes=0, **terms).rows
+    assert max(row.achieved or 0 for row in rows) < 21
+    assert np.mean([row.monotone_ratio for row in rows]) > 0.35
+
+
+def test_ocpm_remembers_that_its_budget_affords_far_less_than_the_target():
+    log = bidwright.simulate(8, 10_000, 4, seed=4)
+    results = bidwright.backtest(log, "ocpm", budget_fraction="1/32", price_unit="cpm", target_cpc=1000)
+    assert results.score("ocpm") > 0.95

@@ -59,11 +59,10 @@ def test_a_mixed_field_keeps_budgets_and_targets_and_writes_a_log_that_backtest_
     results = bidwright.arena(10, days=3, auctions_per_day=30_000, seed=2, output=tmp_path / "log.parquet")
     assert all(0 < row.cost <= row.budget for row in results.rows)
     assert all(row.cost > 0.95 * row.budget for row in results.rows if row.buy == "budget" and row.day)
-    # One that pays for a hundred clicks or so a day is at the mercy of chance.
-    for buy, tolerance in (("ocpm", 0.02), ("ocpc", 0.15)):
-        assert [row.achieved / row.target for row in results.rows if row.buy == buy] == pytest.approx(
-            [1] * 6, tolerance
-        )
+    assert [row.achieved / row.target for row in results.rows if row.buy == "ocpm"] == pytest.approx([1] * 6, 0.02)
+    # One that pays for a hundred clicks or so a day is at the mercy of chance, so it gets two standard errors.
+    errors = [(row.achieved / row.target - 1) * row.clicks**0.5 for row in results.rows if row.buy == "ocpc"]
+    assert errors == pytest.approx([0] * 6, abs=2)
     totals = results.summary().sum()
     assert totals["impressions"][0] == pytest.approx(90_000 * 2.4, rel=0.01)
     assert totals["conversions"][0] == pytest.approx(totals["value"][0], rel=0.2)
@@ -130,3 +129,8 @@ def test_rivals_that_all_start_cold_do_not_bid_their_budgets_away():
     rows = bidwright.arena(lineup, days=2, auctions_per_day=100_000).rows
     cold, warm = (sum(row.value for row in rows if row.day == day) for day in (0, 1))
     assert cold > 0.6 * warm
+
+
+def test_two_lp_bidders_with_money_to_spare_do_not_charge_each_other_their_budgets():
+    lineup = Lineup([Advertiser("one", 60, bidder="lp"), Advertiser("other", 40, bidder="lp")])
+    assert sum(row.impressions for row in bidwright.arena(lineup, days=1, auctions_per_day=20_000).rows) > 15_000

@@ -150,3 +150,12 @@ def test_slots_may_be_more_than_the_column_needs_but_not_fewer():
 def test_too_many_slots_in_all_are_refused():
     with pytest.raises(DataError, match="more than 1,157 episodes of 86,400 slots"):
         log_of({"episode": range(2000), "slot": [86_399] * 2000})
+
+
+def test_a_day_of_dates_with_no_times_is_spread_evenly_in_the_files_order():
+    log = read_log({"time": ["2024-03-01"] * 192 + ["2024-03-02"] * 3, "price": range(195), "value": [1] * 195})
+    many, few = log.campaigns["default"]
+    assert many.price.tolist() == list(range(192))
+    assert (many.clock.tolist(), many.slot_starts.tolist()) == ([n / 2 for n in range(192)], list(range(0, 193, 2)))
+    assert few.clock.tolist() == [0, 0, 0]
+    assert "spread evenly" in log.reading.notes[0]

@@ -34,4 +34,8 @@ class LP(Bidder):
     def decide(self, now: Progress) -> Orders:
         if not len(self._cost_to_come) or (self.opening.forced and not now.auctions):
             return Orders(self.opening.lambda_0)
-        return Orders(math.exp(np.interp(now.budget_left, self._cost_to_come[now.slot, ::-1], self._falling_grid)))
+        cost = self._cost_to_come[now.slot, ::-1]
+        if now.budget_left > cost[-1] > 0:
+            # The highest lambda that buys everything. A lower one wins no more, and against rivals it raises the price.
+            return Orders(math.exp(self._falling_grid[cost.searchsorted(cost[-1])]))
+        return Orders(math.exp(np.interp(now.budget_left, cost, self._falling_grid)))

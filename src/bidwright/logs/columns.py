@@ -6,15 +6,17 @@ from contextlib import suppress
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from bidwright.errors import DataError
 from bidwright.files.labels import Labels, parse_labels
 from bidwright.files.numbers import flags_as_numbers, parse_numbers, placeholders_as_empty, whole_numbers
 from bidwright.files.table import Column, Kind, Table
-from bidwright.files.times import SPELLED_TIME, parse_times
+from bidwright.files.times import MICROS_PER_SECOND, SPELLED_TIME, parse_times
 from bidwright.logs.amounts import amounts, are_empty, or_zero, refuse_unlabelled_totals
 from bidwright.logs.auctions import Auctions
 from bidwright.logs.censoring import losses_seem_free, upper_bounds
+from bidwright.logs.cutting import FEWEST_SPREAD
 from bidwright.logs.features import is_unfit, read_feature
 from bidwright.logs.limits import LEAST_PRICE, MAX_AMOUNT, MAX_CLICKS, MAX_SLOTS
 from bidwright.logs.names import KINDS, LABELS
@@ -102,6 +104,11 @@ class _Converter:
         elif role == "time":
             times = parse_times(column)
             auctions.arrays[role], auctions.times_are_instants = times.micros, times.are_instants
+            if not times.are_instants and _are_dates(times.micros):
+                auctions.facts.notes.append(
+                    f"Column {column.name!r} has dates with no times, so the rows of a day with {FEWEST_SPREAD} or "
+                    "more are spread evenly over it, in the file's order."
+                )
         else:
             auctions.arrays[role] = amounts(column, 1.0 if role in ("pctr", "pcvr") else MAX_AMOUNT)
 
@@ -139,6 +146,11 @@ class _Converter:
             # Its test files count repeats, which its training files don't.
             column = column.holding(column.cells.clip(upper_bound=1))
         arrays[role] = whole_numbers(column, MAX_CLICKS, problem)
+
+
+def _are_dates(micros: NDArray[np.int64]) -> bool:
+    day = 86_400 * MICROS_PER_SECOND
+    return len(micros) >= FEWEST_SPREAD and not any((some % day).any() for some in (micros[:FEWEST_SPREAD], micros))
 
 
 def _episodes(column: Column) -> Labels[str]:

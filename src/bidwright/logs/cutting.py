@@ -14,6 +14,8 @@ from bidwright.files.times import MICROS_PER_SECOND
 from bidwright.logs.auction_log import Floats
 from bidwright.logs.ordering import Integers, run_bounds
 
+FEWEST_SPREAD = 100  # so many auctions, all at midnight, have dates and no times. They are spread evenly over their day
+
 
 class Span(NamedTuple):
     """An episode's name, and its rows in the ordered log."""
@@ -89,6 +91,8 @@ class ByDay:
             begin = self._midnight(day)
             self._days[span.name] = begin, end, begin - (np.arange(self.slots + 1) * (begin - end)) // self.slots
         begin, end, slot_times = self._days[span.name]
+        if len(micros) >= FEWEST_SPREAD and micros[-1] == begin:
+            micros = np.linspace(begin, end, len(micros), endpoint=False).astype(np.int64)
         return micros.searchsorted(slot_times), partial(_clock, micros, begin, end, self.slots)
 
     def _day_of(self, micros: int) -> tuple[date, int]:

@@ -67,6 +67,11 @@ def test_a_cold_start_makes_a_small_budget_last_in_heavy_traffic(fraction, first
     assert outcome.value > 0.75 * hindsight_optimum(episode, terms).value
 
 
+def test_a_quiet_first_night_does_not_mislead_a_cold_start():
+    day = bidwright.simulate(1, 50_000, seed=3).filter((pl.col("time").dt.hour() >= 8) | (pl.row_index() % 100 == 0))
+    assert bidwright.backtest(day, budget=day["price"].sum() / 16, train_episodes=0).score("auto") > 0.8
+
+
 @pytest.mark.parametrize("factor", [0.6, 3])
 def test_it_follows_a_budget_that_changes_at_noon(factor):
     past, episode, terms = market()

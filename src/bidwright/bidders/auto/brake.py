@@ -8,7 +8,7 @@ import math
 
 from bidwright.market.protocol import Progress
 
-FASTEST = 1.5  # times an even pace. A lower limit loses on days whose traffic stops early
+FASTEST = 1.5  # times an even pace. A lower limit loses on days whose traffic is uneven or stops early
 GAIN = 0.3  # of log lambda, for each unit of log pace
 
 
@@ -28,9 +28,9 @@ class Brake:
         return self._log_lambda
 
     def _pace(self, before: Progress, now: Progress, traffic: float) -> float:
-        """The spend between two decisions, over what was due by the count of auctions or by the clock."""
+        """The spend between two decisions, over what was due by the clock or, if that stood still, by the traffic."""
         slots_left, auctions = max(self._slots - before.clock, 1e-6), now.auctions - before.auctions
-        gone = max(auctions / (traffic * slots_left / self._slots), (now.clock - before.clock) / slots_left)
+        gone = (now.clock - before.clock or auctions / traffic * self._slots) / slots_left
         spend = now.spent - before.spent
         # One more win on each side, so that a single dear one says little.
         one_win = spend / max(now.wins - before.wins, 1) or now.spent / max(now.wins, 1)

@@ -1,7 +1,7 @@
 """A second-price bidder, made fit for first price.
 
-A shaded bid wins just where the auction's worth reaches a threshold, and on average it pays that threshold (Myerson,
-1981). So with each price replaced by its threshold, a first-price market is a second-price one, and a bidder that
+A shaded bid wins just where the auction's worth reaches a threshold, and on average it pays that threshold (Myerson's
+lemma). So with each price replaced by its threshold, a first-price market is a second-price one, and a bidder that
 learns from such episodes needs to know nothing of shading.
 """
 
@@ -58,7 +58,7 @@ class Shaded(Wrapper):
     def start(self, opening: Opening) -> None:
         super().start(opening)
         self.inner.start(msgspec.structs.replace(opening, terms=_second_price(opening.terms, opening.terms.max_bid)))
-        self._shader: Shader | Search = Search()
+        self._shader: Shader | Search = Search(opening.terms.target)
         if self._curves:
             self._shader = Shader(self._curves, opening.terms.max_bid)
         elif opening.terms.max_bid < math.inf:  # which tells the scale of prices well enough
@@ -70,7 +70,7 @@ class Shaded(Wrapper):
         if isinstance(search := self._shader, Search):
             if not search.advance(now):
                 return search.orders(now)
-            self._shader = self._guess(np.array([search.bid]))
+            self._shader = self._guess(np.array([search.price(now)]))
             now = msgspec.structs.replace(now, values=search.values)
         assert isinstance(self._shader, Shader)
         if now.answers is not None:

@@ -19,7 +19,7 @@ NEAR = 1.3  # the target starts to shape the bids when it would let them rise by
 class Capped(Wrapper):
     """Bids as the inner bidder does, or lower where the target needs that.
 
-    The optimal bid is a sum of two terms, one in value and one in the cost that the target allows (Yang et al., 2019).
+    The optimal bid is a sum of two terms, one in value and one in the cost that the target allows.
     Where only the budget binds, it is all value. Where only the target does, it is the whole allowance and some value.
     """
 

@@ -17,7 +17,8 @@ PACING_GAIN, LARGEST_STEP, LOWEST_PACE = 0.4, 2.0, 1e-12
 class OCPM(Bidder):
     """Bids k x target cost x predicted click rate x predicted conversion rate.
 
-    k starts at 1. It is steered to end the episode on the target, and held lower where the budget would not last.
+    k starts at 1, or lower if the past says that the budget can't afford that. It is steered to end the episode on the
+    target, and held lower where the budget would not last.
     """
 
     has_lambda = False
@@ -49,7 +50,8 @@ class OCPM(Bidder):
     def start(self, opening: Opening) -> None:
         super().start(opening)
         self._keeper.start(opening)
-        self._multiple, self._affordable = 1.0, HIGHEST_MULTIPLE
+        highest = LARGEST_STEP * self._keeper.usual_multiple
+        self._multiple, self._affordable = 1.0, highest if highest < 1 else HIGHEST_MULTIPLE
         self._spent, self._traffic_left = 0.0, 1.0  # when the affordable multiple last moved
 
     def decide(self, now: Progress) -> Orders:
