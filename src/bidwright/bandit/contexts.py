@@ -21,6 +21,7 @@ Numbers = NDArray[np.float64]
 MOST_CATEGORIES, MOST_NUMBERS = 256, 2048
 LARGEST_NUMBER = 1e30
 _MOST_REMEMBERED = 100_000  # features, over all the contexts whose encoding is kept
+_MOST_REPEATING = 8  # numbers. Contexts with more seldom come twice
 _NO_CODES = np.zeros(0, np.int64)
 
 
@@ -65,6 +66,8 @@ class Encoder:
     def encode(self, context: Context) -> Features:
         if isinstance(context, np.ndarray | list | tuple):
             return self._encode_array(context, dimensions=1)
+        if len(self.numbers) > _MOST_REPEATING and isinstance(context, dict):
+            return self._encode_plain(context.items()) or self._encode_named(context)
         try:
             return self._remembered[key := tuple(context.items())]  # type: ignore[union-attr]
         except KeyError:
