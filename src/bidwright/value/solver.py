@@ -20,6 +20,9 @@ LARGEST_STEP = 1.0
 TRIAL_SWEEP = 3
 """After it, terms that are probably noise are dropped, since in a wide log their errors would pile up."""
 
+# Under fastmath, a helper that is compiled apart rounds in one way at first, and in another once it is cached.
+_inlined = njit(inline="always")
+
 
 @compiler(fastmath=True)
 def solve(
@@ -83,18 +86,19 @@ def solve(
     return weights, intercept
 
 
-@njit(error_model="numpy", fastmath=True)
+@_inlined
 def _prior(weights: Floats, curvatures: Floats, variance: float, centred: bool) -> tuple[float, float]:
     """The mean and variance of a term's weights. Where each row has one level, the mean can move to the intercept."""
-    centre = weights.mean() if centred else 0.0
-    squares = measured = 0.0
+    centre = squares = measured = 0.0
+    for level in range(len(weights) * centred):
+        centre += weights[level] / len(weights)
     for level in range(len(weights)):
         squares += (weights[level] - centre) ** 2
         measured += curvatures[level] * variance / (1 + curvatures[level] * variance)
     return centre, (squares + USUAL_COUNT * USUAL_VARIANCE) / (measured + USUAL_COUNT)
 
 
-@njit(error_model="numpy", fastmath=True)
+@_inlined
 def _evidence(weights: Floats, curvatures: Floats, variance: float, centred: bool) -> float:
     """The log of how much likelier the rows are with a term than without it, by Laplace's approximation."""
     twice, total, shrunk_total = 0.0, 1e-9, 1e-9
@@ -107,7 +111,7 @@ def _evidence(weights: Floats, curvatures: Floats, variance: float, centred: boo
     return (twice + centred * math.log(total / shrunk_total)) / 2
 
 
-@njit(error_model="numpy")
+@_inlined
 def _bar(evidence: Floats) -> float:
     """The evidence at which a term is as likely real as not, with the share of real terms found by EM."""
     real = 0.5
@@ -119,14 +123,14 @@ def _bar(evidence: Floats) -> float:
     return math.log((1 - real) / real)
 
 
-@njit(inline="always")
+@_inlined
 def _move(odds: Floats, rows: NDArray[np.uint32], step: float) -> None:
     factor = math.exp(step)
     for entry in range(len(rows)):
         odds[rows[entry]] *= factor
 
 
-@njit(error_model="numpy", fastmath=True)
+@_inlined
 def _match_total(odds: Floats, positives: int) -> float:
     """Take a Newton step on the intercept."""
     expected = curvature = 0.0
