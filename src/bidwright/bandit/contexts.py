@@ -67,13 +67,13 @@ class Encoder:
         if isinstance(context, np.ndarray | list | tuple):
             return self._encode_array(context, dimensions=1)
         if len(self.numbers) > _MOST_REPEATING and isinstance(context, dict):
-            return self._encode_plain(context.items()) or self._encode_named(context)
+            return self._encode_named(context)
         try:
             return self._remembered[key := tuple(context.items())]  # type: ignore[union-attr]
         except KeyError:
             if len(self._remembered) * (len(self.categories) + len(self.numbers)) >= _MOST_REMEMBERED:
                 self._remembered.clear()
-            features = self._remembered[key] = self._encode_plain(key) or self._encode_named(context)
+            features = self._remembered[key] = self._encode_named(context)
             return features
         except (AttributeError, TypeError):  # not a mapping, or a feature that is not even hashable
             return self._encode_named({} if context is None else context)
@@ -91,12 +91,12 @@ class Encoder:
                 raise
         return self._encode_table(_as_frame(contexts))
 
-    def _encode_plain(self, features: Iterable[tuple[Any, Any]]) -> Features | None:
+    def _encode_plain(self, context: Mapping[Any, Any]) -> Features | None:
         """None unless all have their places, and need no conversion. That is usual, and several times as fast."""
         categories, places = self.categories, self.numbers
         codes, numbers = np.zeros(len(categories), np.int64), np.zeros(len(places))
         cells = numbers.data  # which sets an item in half the time
-        for name, item in features:
+        for name, item in context.items():
             kind = type(item)
             if (kind is float or kind is int) and name in places and abs(item) <= LARGEST_NUMBER:
                 cells[places[name]] = item
@@ -109,6 +109,8 @@ class Encoder:
     def _encode_named(self, context: Any) -> Features:
         if not isinstance(context, Mapping):
             raise DataError(f"The context is a {type(context).__name__}. Give a dict of features or a 1-D array.")
+        if features := self._encode_plain(context):
+            return features
         checked = {
             str(name): self._in_kind(name, check_feature("The context", name, item)) for name, item in context.items()
         }

@@ -150,7 +150,9 @@ class _Converter:
 
 def _are_dates(micros: NDArray[np.int64]) -> bool:
     day = 86_400 * MICROS_PER_SECOND
-    return len(micros) >= FEWEST_SPREAD and not any((some % day).any() for some in (micros[:FEWEST_SPREAD], micros))
+    if len(micros) < FEWEST_SPREAD or (micros[:FEWEST_SPREAD] % day).any():  # which spares most logs the full pass
+        return False
+    return not (micros % day).any()
 
 
 def _episodes(column: Column) -> Labels[str]:

@@ -90,7 +90,7 @@ def solve(
 def _prior(weights: Floats, curvatures: Floats, variance: float, centred: bool) -> tuple[float, float]:
     """The mean and variance of a term's weights. Where each row has one level, the mean can move to the intercept."""
     centre = squares = measured = 0.0
-    for level in range(len(weights) * centred):
+    for level in range(len(weights) * centred):  # `mean` would be compiled apart
         centre += weights[level] / len(weights)
     for level in range(len(weights)):
         squares += (weights[level] - centre) ** 2

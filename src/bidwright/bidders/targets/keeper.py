@@ -61,7 +61,8 @@ class Keeper:
         _, self._usual_value, self._usual_allowed, paid, bid = means
         self._paid_for_wins, self._bid_for_wins = PAST_WEIGHT * paid * (bid > 0), PAST_WEIGHT * bid
         self._before, self._orders = Progress(0.0, 0.0), Orders()
-        self.usual_multiple = bid / self._usual_allowed if self._usual_allowed and alike[:, 4].all() else math.inf
+        *_, sums_of_bids = alike.T
+        self.usual_multiple = bid / self._usual_allowed if self._usual_allowed and sums_of_bids.all() else math.inf
         """That of the past optima's bids, if the terms bound each of them."""
 
     def traffic_left(self, now: Progress) -> float:
